@@ -8,10 +8,10 @@ from honor.cells import simulated_cell
 from honor.e2 import e2ap, kpm
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import open_dialect
-from honor.e2.messages import RequestId, SubscriptionRequest
+from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.e2.node import Node
-from honor.e2.slot import SlotReports
 from honor.snapshot import VehicleReport, wire_latency_ms, wire_sinr_db
+from honor.sources.kpm.slot import SlotReports
 
 SLOTS = 15
 

@@ -15,7 +15,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from honor.cells import format_cell
 from honor.e2 import e2ap
 from honor.e2.node import Node
-from honor.ric.rmr import Message, MessageType, encode_frame
+from honor.ric.osc.rmr import Message, MessageType, encode_frame
 from scripted_ric import ScriptedRic, name_of, until
 
 HONOR_XAPP = [sys.executable, "-m", "honor_cli", "xapp"]

@@ -12,7 +12,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from honor_training.importer import import_logs
+from honor_training.importers import import_logs
 
 CELLS = range(2, 12)
 VEHICLES = 4

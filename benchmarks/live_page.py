@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 
 from honor.association import Association
 from honor.controller import Rules
+from honor.oam.alarms import Problems
+from honor.oam.live.feed import Cursor
+from honor.oam.live.watch import Watch
 from honor.policies import make_policy
-from honor.service.live.feed import Cursor
-from honor.service.live.watch import Watch
-from honor.service.problems import Problems
 from honor.service.settings import Settings
 from honor.service.steering import Steering, Step
 from honor_sim import RunSpec, open_ran

@@ -12,9 +12,9 @@ from asn1tools.codecs.ber import encode_real
 
 from honor.cells import simulated_cell
 from honor.e2 import e2ap, kpm, profile
-from honor.e2.messages import ControlAcknowledge, Indication
+from honor.e2.e2ap.messages import ControlAcknowledge, Indication
 from honor.e2.ue import gnb_ue_id
-from honor.ric.rmr import MessageType
+from honor.ric.osc.rmr import MessageType
 from honor.snapshot import MAX_REPORTED_CELLS as HEARD
 from honor.snapshot import VehicleReport
 

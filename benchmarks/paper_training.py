@@ -16,11 +16,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from honor_training.dataset import load
-from honor_training.paper import recipe
-from honor_training.paper.network import PaperNetwork
-from honor_training.paper.transitions import transitions
-from honor_training.qos import COUNTED
+from honor_training.datasets.episodes import load
+from honor_training.evaluation.qos import COUNTED
+from honor_training.recipes.paper import recipe
+from honor_training.recipes.paper.network import PaperNetwork
+from honor_training.recipes.paper.transitions import transitions
 
 
 def branch(stack: nn.Sequential, rsu: int) -> nn.Sequential:

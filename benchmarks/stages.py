@@ -19,9 +19,9 @@ def timed(stage, function):
 
 if __name__ == "__main__":
     from honor.controller import Controller
-    from honor.e2.slot import SlotReports
-    from honor.service.dispatch import Dispatcher
+    from honor.service.controls import Dispatcher
     from honor.service.steering import Steering
+    from honor.sources.kpm.slot import SlotReports
     from honor_cli.main import main
 
     Steering._read = timed("reports", Steering._read)

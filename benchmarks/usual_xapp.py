@@ -19,12 +19,13 @@ from scipy.optimize import linear_sum_assignment
 from stages import TOTALS_S, timed
 
 from honor.cells import simulated_cell
-from honor.e2 import kpm, pdu, profile, rc
+from honor.e2 import kpm, profile, rc
 from honor.e2.codec import from_cgi
+from honor.e2.e2ap import pdu
 from honor.e2.ue import UeId
 from honor.policies.paper import LINK_FIELDS, local_states
-from honor.ric.rmr import Message, MessageType, RmrConfig, TcpTransport
-from honor_training.paper.network import PaperNetwork
+from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
+from honor_training.recipes.paper.network import PaperNetwork
 
 RSUS = 10
 CELLS = [simulated_cell(index) for index in range(RSUS)]

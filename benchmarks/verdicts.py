@@ -13,18 +13,18 @@ from pathlib import Path
 
 import torch
 
-from honor.policies.features import CANDIDATES, FEATURES
-from honor.policies.learned import HonorSettings
 from honor.policies.model_file import SHIPPED, load_model
+from honor.policies.q_network.features import CANDIDATES, FEATURES
+from honor.policies.q_network.policy import HonorSettings
 from honor.policies.spec import parse
 from honor.traces import find_traces
 from honor_training.campaign import Campaign, InProcess, evaluate
-from honor_training.dataset import load
-from honor_training.export import export, load_weights
-from honor_training.learning import steering
-from honor_training.learning.network import PairNetwork
-from honor_training.qos import QosLimits
-from honor_training.verdict import Judge
+from honor_training.datasets.episodes import load
+from honor_training.evaluation.qos import QosLimits
+from honor_training.evaluation.verdict import Judge
+from honor_training.recipes.export import export, load_weights
+from honor_training.recipes.honor import steering
+from honor_training.recipes.honor.network import PairNetwork
 
 THIN_RUNS = 20
 

@@ -19,12 +19,12 @@ from feeder import cpu_s, feeding, our_xapp, process
 from honor.association import association_of, changes
 from honor.controller import drive
 from honor.e2.dialects import open_dialect
-from honor.e2.messages import RequestId, SubscriptionRequest
+from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, load_model
 from honor_sim import RunSpec, open_ran, road_of
-from honor_training.export import load_weights
-from honor_training.paper.network import PaperNetwork
+from honor_training.recipes.export import load_weights
+from honor_training.recipes.paper.network import PaperNetwork
 
 # isort: split
 from scripted_ric import FIRST_SLOT, info_of

@@ -3,13 +3,13 @@
 import gc
 from collections import deque
 
-from honor.e2.messages import RequestId, SubscriptionRequest
+from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.e2.node import Node
-from honor.ric.rmr import Message, MessageType
-from honor.ric.submgr import Instance, Notification
-from honor.ric.subscriptions import Create, Delete
+from honor.oam.alarms import Problems
+from honor.ric.osc.rmr import Message, MessageType
+from honor.ric.osc.submgr import Instance, Notification
+from honor.ric.osc.subscriptions import Create, Delete
 from honor.service.pilot import Pilot
-from honor.service.problems import Problems
 from honor.service.recording import Recording
 from honor.service.settings import Settings
 from honor.service.steering import Steering

@@ -17,7 +17,7 @@ from dataclasses import replace
 
 from honor.cells import Road, simulated_cell
 from honor.e2 import e2ap, kpm, node, rc
-from honor.e2 import messages as m
+from honor.e2.e2ap import messages as m
 from honor.e2.ue import gnb_ue_id
 from honor.snapshot import Snapshot, VehicleReport
 from honor_bridge.address import Address

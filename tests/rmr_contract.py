@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from honor.errors import InputError
-from honor.ric.rmr import Message, MessageType, RmrConfig, TcpTransport
+from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
 from scripted_ric import until
 from support import free_port
 

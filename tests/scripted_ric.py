@@ -12,12 +12,12 @@ from aiohttp import web
 
 from honor.cells import format_cell, simulated_cell
 from honor.e2 import e2ap
-from honor.e2 import messages as m
 from honor.e2.dialect import NodeInfo
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
-from honor.ric.rmr import Message, MessageType, RmrConfig, TcpTransport
+from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
+from honor.service.app import Xapp
 from honor.service.settings import Settings
-from honor.service.xapp import Xapp
 from honor.snapshot import VehicleReport
 
 A, B, C = CELLS = tuple(simulated_cell(index) for index in range(3))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from honor_cli.output import print_table, stdout
 
 if TYPE_CHECKING:
-    from honor_training.verdict import Interval, Verdict
+    from honor_training.evaluation.verdict import Interval, Verdict
 
 
 def print_coverage(coverage: dict[str, Any]) -> None:

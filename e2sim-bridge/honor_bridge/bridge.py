@@ -12,7 +12,7 @@ from typing import Any
 from aiohttp import web
 
 from honor.metrics import Meter
-from honor.ric.rmr.tcp import cannot_listen
+from honor.ric.osc.rmr.tcp import cannot_listen
 from honor_bridge import sctp
 from honor_bridge.address import Address
 from honor_bridge.dialing import stay_connected

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from typing import Protocol
 
-from honor.e2.messages import SetupFailure, SetupResponse
+from honor.e2.e2ap.messages import SetupFailure, SetupResponse
 from honor_bridge import sctp
 from honor_bridge.address import Address
 from honor_bridge.link import Peer

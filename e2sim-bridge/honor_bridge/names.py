@@ -1,6 +1,6 @@
 """The name that the OSC's E2 termination gives a node (its `BuildRunName.h`)."""
 
-from honor.e2.messages import NodeId
+from honor.e2.e2ap.messages import NodeId
 
 _ENB_PREFIXES = {20: "macro", 28: "home", 18: "shortmacro", 21: "longmacro"}
 

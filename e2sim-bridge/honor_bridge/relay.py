@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
-from honor.e2.messages import SetupFailure, SetupRequest, SetupResponse
+from honor.e2.e2ap.messages import SetupFailure, SetupRequest, SetupResponse
 from honor_bridge.address import Address
 from honor_bridge.dialing import stay_connected
 from honor_bridge.link import Link

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 
 from honor.errors import InputError
-from honor.ric.rmr.tcp import cannot_listen
+from honor.ric.osc.rmr.tcp import cannot_listen
 from honor_bridge.address import Address
 from honor_bridge.link import Peer
 

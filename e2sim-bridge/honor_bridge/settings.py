@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from honor.errors import InputError
-from honor.ric.rmr.frames import MAX_SOURCE_BYTES
+from honor.ric.osc.rmr.frames import MAX_SOURCE_BYTES
 from honor_bridge.address import Address, parse_address
 
 LOCK_STEP = math.inf

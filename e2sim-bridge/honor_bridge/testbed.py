@@ -16,8 +16,8 @@ import aiohttp
 from honor.cells import Road, format_cell
 from honor.errors import InputError
 from honor.metrics import RunMetrics
+from honor.oam.live.routes import page_url
 from honor.policies import make_policy
-from honor.service.live.routes import page_url
 from honor_bridge.processes import Child, ProcessDied, child
 from honor_bridge.settings import LOCK_STEP
 from honor_sim import RunSpec, road_of

@@ -7,8 +7,8 @@ from functools import partial
 from honor.association import Association
 from honor.controller import Controller
 from honor.metrics import Meter
+from honor.oam.live.feed import Json, picture
 from honor.ran import Ran
-from honor.service.live.feed import Json, picture
 from honor_bridge.address import Address
 from honor_bridge.nodes.traffic import OpenRun
 from honor_sim.messages import TWIN_SERVICE

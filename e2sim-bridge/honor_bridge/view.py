@@ -11,10 +11,10 @@ from pydantic import BaseModel, TypeAdapter
 
 from honor.cells import Road, format_cell
 from honor.metrics import Meter
+from honor.oam.live.feed import Cursor, Feed, Json
+from honor.oam.live.routes import FEED_PATH, live_routes
 from honor.ran import Position
-from honor.ric.rest import PlatformError, Service
-from honor.service.live.feed import Cursor, Feed, Json
-from honor.service.live.routes import FEED_PATH, live_routes
+from honor.ric.osc.rest import PlatformError, Service
 from honor.snapshot import Snapshot
 from honor_bridge.nodes.traffic import Traffic
 from honor_bridge.twin import Twin

@@ -6,8 +6,8 @@ import pytest
 
 from bridge.rig import NODES, A, B, C, ParkedRan, control, eventually, probe, running
 from honor.e2 import e2ap, kpm, rc
-from honor.e2 import messages as m
-from honor.ric.rmr import MessageType
+from honor.e2.e2ap import messages as m
+from honor.ric.osc.rmr import MessageType
 from honor_bridge.nodes.traffic import Traffic
 from honor_bridge.settings import AtEnd
 

@@ -8,7 +8,7 @@ import pytest
 from bridge.rig import NODES, Recorded, eventually, probe, report_action
 from honor.cells import simulated_cell
 from honor.e2 import e2ap
-from honor.e2 import messages as m
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor_bridge.link import join
 

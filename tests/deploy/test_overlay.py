@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
-from honor.ric.rmr import MessageType, RouteTable
+from honor.ric.osc.rmr import MessageType, RouteTable
 from honor.service.config import load_settings
 from honor_sim import RunSpec, road_of
 from support import ROOT, program

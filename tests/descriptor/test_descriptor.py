@@ -7,7 +7,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from honor.service.a1_policy import policy_type
+from honor.service.a1.policy_type import policy_type
 from honor.service.config import load_settings
 from honor.service.descriptor import descriptor
 from honor.service.schema import json_schema

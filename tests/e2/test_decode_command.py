@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from e2.wire import ROAD, Link, octets
 from honor.e2 import e2ap, kpm
-from honor.e2 import messages as m
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.errors import InputError
 from honor.snapshot import VehicleReport

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycrate_asn1dir.E2AP import E2AP_PDU_Descriptions
 
-from honor.e2 import e2ap, pdu, quick
-from honor.e2 import messages as m
+from honor.e2 import e2ap, quick
 from honor.e2.codec import E2Error
+from honor.e2.e2ap import messages as m
+from honor.e2.e2ap import pdu
 
 PEER = E2AP_PDU_Descriptions.E2AP_PDU
 PLMN = bytes.fromhex("00f110")

@@ -13,16 +13,16 @@ import pytest
 
 from e2.wire import ROAD, Link, info, octets, vectors
 from honor.e2 import e2ap, f1, kpm, quick, rc
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error
 from honor.e2.describe import describe
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import open_dialect
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.e2.settings import NodeSettings
-from honor.e2.slot import SlotReports
 from honor.e2.ue import gnb_ue_id
 from honor.snapshot import COUNTERS, VehicleReport
+from honor.sources.kpm.slot import SlotReports
 
 ROUNDS = int(os.environ.get("HONOR_FUZZ_ROUNDS", 300))
 REPORTS = [

@@ -6,14 +6,14 @@ import pytest
 
 from e2.wire import info, octets
 from honor.e2 import e2ap, kpm
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error
 from honor.e2.dialect import NodeInfo, control_node, lacking
 from honor.e2.dialects import detect, open_dialect, wineslab
 from honor.e2.dialects.ns3 import cell_of
+from honor.e2.e2ap import messages as m
 from honor.e2.settings import NodeSettings
-from honor.e2.slot import SlotReports
 from honor.snapshot import MEASUREMENTS, VehicleReport
+from honor.sources.kpm.slot import SlotReports
 
 CODES = {3: 95, 2: 83, 4: 71, 5: 60, 6: 48, 7: 37, 8: 25, 9: 14, 10: 2}
 SINR_DB = {cell_of(cell): code * 63 / 127 - 23 for cell, code in CODES.items()}

@@ -8,15 +8,15 @@ from pydantic import ValidationError
 from e2.wire import NOW_MS, ROAD, info, octets
 from honor.cells import TEST_PLMN, nr_cgi
 from honor.e2 import e2ap, kpm, rc
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error
 from honor.e2.dialect import NodeInfo, control_node, lacking
 from honor.e2.dialects import open_dialect
+from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column, Report
 from honor.e2.settings import NodeSettings
-from honor.e2.slot import SlotReports
 from honor.e2.ue import UeId, gnb_ue_id
 from honor.snapshot import VehicleReport
+from honor.sources.kpm.slot import SlotReports
 
 A, B = ROAD[:2]
 UE = gnb_ue_id(7, TEST_PLMN, 8)

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from e2.wire import NOW_MS, ROAD, Link, info
 from honor.cells import TEST_PLMN, nr_cgi
 from honor.e2 import e2ap, f1, kpm, quick, rc
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error, Refused
 from honor.e2.dialect import control_node, lacking
 from honor.e2.dialects import open_dialect
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Command, Node
 from honor.e2.ue import UeId, gnb_ue_id
 from honor.snapshot import COUNTERS, MEASUREMENTS, VehicleReport, wire_latency_ms, wire_sinr_db

@@ -6,11 +6,12 @@ import pytest
 
 from e2.wire import octets, vectors
 from honor.cells import nci_of, nr_cgi, plmn_of
-from honor.e2 import e2ap, ies, kpm, pdu, rc
-from honor.e2 import messages as m
+from honor.e2 import e2ap, kpm, rc
 from honor.e2.codec import from_bits
 from honor.e2.describe import describe
 from honor.e2.dialects import ns3, wineslab
+from honor.e2.e2ap import ies, pdu
+from honor.e2.e2ap import messages as m
 from honor.e2.ue import UeId, gnb_ue_id
 
 VECTORS = vectors()

@@ -7,9 +7,9 @@ from honor.cells import simulated_cell
 from honor.e2 import e2ap
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import open_dialect
-from honor.e2.messages import RequestId, SubscriptionRequest
+from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.e2.settings import NodeSettings
-from honor.e2.slot import SlotReports
+from honor.sources.kpm.slot import SlotReports
 from support import shared
 
 ROAD = tuple(simulated_cell(index) for index in range(200))

@@ -10,8 +10,8 @@ from itertools import pairwise
 import pytest
 
 from faulty_bridge import CELLS, SICK
-from honor.ric.sdl import sdl_key
-from honor.ric.sdl_store import connect
+from honor.ric.osc.sdl import sdl_key
+from honor.ric.osc.sdl_store import connect
 from honor.traces import find_traces
 from witness import FRESH_SLOTS
 

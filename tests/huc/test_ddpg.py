@@ -10,8 +10,8 @@ from honor.metrics import Meter
 from honor.policies.model_file import SHIPPED, load_model
 from honor_sim.freeway import Freeway, open_freeway
 from honor_training.campaign import drive
+from honor_training.evaluation.policies import check_policy
 from honor_training.huc.actor import Ddpg, Layout, Observer
-from honor_training.policies import check_policy
 
 torch = pytest.importorskip("torch")
 from honor_training.huc import ddpg

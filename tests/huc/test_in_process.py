@@ -11,9 +11,9 @@ from honor.metrics import Meter
 from honor_sim import RunSpec
 from honor_sim.freeway import Freeway, open_freeway
 from honor_training.campaign import Campaign, InProcess, drive, evaluate
+from honor_training.evaluation.policies import prepare_policy
 from honor_training.huc.bound import Clairvoyant
 from honor_training.huc.report import gap_closed
-from honor_training.policies import prepare_policy
 
 
 def snapshots(name, ran):

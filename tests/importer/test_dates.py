@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from honor_training.importer.spelling import date_s
+from honor_training.importers.spelling import date_s
 
 MOMENT = datetime(2026, 1, 31, 20, 5, 0, 100_000, UTC)
 

@@ -15,7 +15,7 @@ from honor.policies import make_policy
 from honor.snapshot import VehicleReport
 from honor.traces import find_traces, open_trace
 from honor_training.campaign.replay import replay
-from honor_training.importer import import_logs, spelling
+from honor_training.importers import import_logs, spelling
 
 A, B, C = map(simulated_cell, range(3))
 MAP = """\

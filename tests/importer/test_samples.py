@@ -12,7 +12,7 @@ from honor.association import association_of, changes
 from honor.cells import simulated_cell
 from honor.errors import InputError
 from honor.traces import open_trace
-from honor_training.importer import import_logs
+from honor_training.importers import import_logs
 from support import honor, shared
 
 HIGHWAY = shared("samples/nsoran-highway")

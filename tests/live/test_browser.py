@@ -10,7 +10,7 @@ import pytest
 
 from honor.cells import Road
 from honor.e2.node import Node
-from honor.service.live import watch
+from honor.oam.live import watch
 from honor.snapshot import Snapshot
 from honor.traces import Provenance, write_trace
 from scripted_ric import CELLS, A, B, C, car, running, started

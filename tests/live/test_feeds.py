@@ -7,13 +7,13 @@ import aiohttp
 import pytest
 
 from honor.cells import Road
-from honor.e2.messages import CONTROL_FAILED_TO_EXECUTE
+from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE
 from honor.errors import InputError
+from honor.oam.live import playback, watch
+from honor.oam.live.feed import Cursor
+from honor.oam.live.playback import Playback
 from honor.policies.rules import Threshold
-from honor.ric.rmr import MessageType
-from honor.service.live import playback, watch
-from honor.service.live.feed import Cursor
-from honor.service.live.playback import Playback
+from honor.ric.osc.rmr import MessageType
 from honor.snapshot import Snapshot, VehicleReport
 from honor.traces import Provenance, open_trace, write_trace
 from scripted_ric import CELL_NAMES, CELLS, A, B, C, car, get, running

@@ -16,7 +16,7 @@ from honor.policies.model_file import SHIPPED, load_model
 from honor.traces import find_traces
 from honor_bridge.testbed import xapp_settings
 from honor_sim import RunSpec, road_of
-from honor_training.train import train
+from honor_training.recipes.train import train
 from support import HONOR, honor
 
 

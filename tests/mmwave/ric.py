@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from bridge.rig import running
 from honor.cells import Road
 from honor.e2.dialects.ns3 import cell_of
+from honor.service.app import Xapp
 from honor.service.settings import Settings
-from honor.service.xapp import Xapp
 from honor_bridge.testbed import xapp_settings
 
 FIRST_RSU, SECOND_RSU = CELLS = cell_of(2), cell_of(3)

@@ -12,7 +12,7 @@ import pytest
 
 from bridge.rig import Recorded, eventually
 from honor.e2 import e2ap
-from honor.e2 import messages as m
+from honor.e2.e2ap import messages as m
 from honor.errors import InputError
 from honor.traces import find_traces
 from honor_bridge.link import join

@@ -1,7 +1,7 @@
 import pytest
 
-from honor.ric.rmr import MessageType
-from honor.ric.rmr.librmr import LibrmrTransport
+from honor.ric.osc.rmr import MessageType
+from honor.ric.osc.rmr.librmr import LibrmrTransport
 from rmr_contract import TransportContract
 from scripted_ric import CELL_NAMES, A, B, C, car, running, started
 

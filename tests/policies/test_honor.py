@@ -9,8 +9,9 @@ import pytest
 
 from honor.cells import Road
 from honor.errors import InputError
-from honor.policies import learned, make_policy
+from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, checksum, load_model
+from honor.policies.q_network import policy as learned
 from honor.policies.tracks import Tracker
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign import Campaign, InProcess, drive, evaluate

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from honor.ric.rmr import FrameError, FrameReader, Message, encode_frame
-from honor.ric.rmr.frames import MAX_FRAME_BYTES
+from honor.ric.osc.rmr import FrameError, FrameReader, Message, encode_frame
+from honor.ric.osc.rmr.frames import MAX_FRAME_BYTES
 from support import shared
 
 names = st.text("abcgnb_019.:", max_size=31)

@@ -3,7 +3,7 @@
 import os
 import random
 
-from honor.ric.rmr import FrameError, FrameReader, Message, RouteTable, encode_frame
+from honor.ric.osc.rmr import FrameError, FrameReader, Message, RouteTable, encode_frame
 from rmr_contract import table
 
 CASES = int(os.environ.get("FUZZ_CASES", 2000))

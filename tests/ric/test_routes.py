@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from honor.ric.rmr import RouteTable
+from honor.ric.osc.rmr import RouteTable
 from rmr_contract import table
 
 
@@ -85,7 +85,7 @@ def test_no_text_spoils_the_next_good_table(lines):
 
 
 def test_the_tables_cannot_grow_without_end(monkeypatch):
-    monkeypatch.setattr("honor.ric.rmr.routes.MAX_ENTRIES", 3)
+    monkeypatch.setattr("honor.ric.osc.rmr.routes.MAX_ENTRIES", 3)
     routes = loaded("mse|1|-1|%meid")
 
     def accepts(kind, record):

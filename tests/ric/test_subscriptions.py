@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from honor.e2.messages import Action
-from honor.ric.submgr import Instance, Notification, Request
-from honor.ric.subscriptions import Create, Delete, Subscriptions
+from honor.e2.e2ap.messages import Action
+from honor.ric.osc.submgr import Instance, Notification, Request
+from honor.ric.osc.subscriptions import Create, Delete, Subscriptions
 
 REQUEST = Request("gnb", 2, b"trigger", (Action(1, b"definition"),))
 SILENCE_S = 2.0

@@ -1,6 +1,6 @@
 import asyncio
 
-from honor.ric.rmr import FrameReader, Message, TcpTransport, encode_frame
+from honor.ric.osc.rmr import FrameReader, Message, TcpTransport, encode_frame
 from rmr_contract import TransportContract
 from scripted_ric import until
 from support import free_port

@@ -11,10 +11,10 @@ import pytest
 from bridge.rig import CELLS, NODES, C, ParkedRan, Recorded, eventually, probe, running
 from honor.cells import Road
 from honor.e2 import e2ap
-from honor.e2 import messages as m
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
+from honor.service.app import Xapp
 from honor.service.settings import Settings
-from honor.service.xapp import Xapp
 from honor_bridge import sctp
 from honor_bridge.address import Address
 from honor_bridge.testbed import xapp_settings

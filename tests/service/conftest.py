@@ -1,7 +1,8 @@
 import pytest
 
-from honor.ric import subscriptions
-from honor.service import a1_handler, pilot, platform
+from honor.ric.osc import subscriptions
+from honor.service import pilot, platform
+from honor.service.a1 import handler as a1_handler
 from scripted_ric import started
 
 

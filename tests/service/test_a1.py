@@ -6,7 +6,7 @@ import redis
 
 from honor.e2.node import Node
 from honor.errors import InputError
-from honor.service.a1_policy import parse_policy, policy_type
+from honor.service.a1.policy_type import parse_policy, policy_type
 from scripted_ric import (
     CELL_NAMES,
     CELLS,

@@ -11,9 +11,9 @@ import yaml
 
 from honor.e2.node import Node
 from honor.errors import InputError
-from honor.service.doctor import diagnose
+from honor.oam.doctor import diagnose
+from honor.service.app import run_until
 from honor.service.settings import Settings
-from honor.service.xapp import run_until
 from scripted_ric import CELL_NAMES, CELLS, A, B, C, car, name_of, running, started, until
 from support import HONOR, free_port
 

@@ -7,15 +7,15 @@ import pytest
 from bench import Bench, targets
 from e2.wire import info, octets
 from honor.e2 import e2ap, kpm
-from honor.e2 import messages as m
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import wineslab
 from honor.e2.dialects.ns3 import cell_of
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.errors import InputError
 from honor.policies.rules import Threshold
-from honor.ric.rmr import Message, MessageType
-from honor.service.a1_policy import SteeringPolicy
+from honor.ric.osc.rmr import Message, MessageType
+from honor.service.a1.policy_type import SteeringPolicy
 from scripted_ric import CELLS, A, B, C, car, name_of
 
 # The vectors' vehicle hears ns-3 cell 3 best, then 2, 4, 5 and so on to 10.

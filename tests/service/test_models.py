@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 
 from honor.errors import InputError
+from honor.oam.doctor import diagnose
 from honor.policies.model_file import SHIPPED, checksum, load_model
-from honor.service.doctor import diagnose
-from honor.service.promotion import Promotions
+from honor.service.models.promotion import Promotions
 from honor.service.settings import Settings
 from scripted_ric import CELL_NAMES, A, B, car, running, until
 from support import HONOR

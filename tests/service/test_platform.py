@@ -11,10 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from honor.cells import nr_cgi
 from honor.e2 import e2ap
-from honor.e2.messages import CONTROL_FAILED_TO_EXECUTE
+from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE
 from honor.e2.node import Node
 from honor.policy import Policy
-from honor.ric.rmr import Message, MessageType
+from honor.ric.osc.rmr import Message, MessageType
 from honor.traces import find_traces
 from scripted_ric import CELL_NAMES, CELLS, A, B, C, car, get, name_of, running, started, until
 

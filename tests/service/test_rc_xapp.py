@@ -9,8 +9,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from honor.e2.node import Node
 from honor.e2.ue import gnb_ue_id
-from honor.ric.rc_xapp import handover_request
-from honor.ric.rmr import MessageType
+from honor.ric.osc.rc_xapp import handover_request
+from honor.ric.osc.rmr import MessageType
 from scripted_ric import A, B, car, info_of, name_of, running
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 pytest.importorskip("torch")
 
 from honor.cells import Road
-from honor_training.dataset import Episode
-from honor_training.learning.multipliers import CLOSE_ENOUGH, Constraints, least_care
-from honor_training.qos import QosLimits
+from honor_training.datasets.episodes import Episode
+from honor_training.evaluation.qos import QosLimits
+from honor_training.recipes.honor.multipliers import CLOSE_ENOUGH, Constraints, least_care
 
 
 @given(st.floats(0.4, 4), st.floats(1, 6))

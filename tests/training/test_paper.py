@@ -12,13 +12,13 @@ torch = pytest.importorskip("torch")
 from honor.cells import Road
 from honor.policies.model_file import SHIPPED, load_model
 from honor.traces import Provenance, write_trace
-from honor_training.dataset import load
-from honor_training.export import load_weights
-from honor_training.paper import recipe
-from honor_training.paper.network import PaperNetwork
-from honor_training.paper.permanent import joint_logsumexp
-from honor_training.paper.transitions import transitions
-from honor_training.qos import COUNTED
+from honor_training.datasets.episodes import load
+from honor_training.evaluation.qos import COUNTED
+from honor_training.recipes.export import load_weights
+from honor_training.recipes.paper import recipe
+from honor_training.recipes.paper.network import PaperNetwork
+from honor_training.recipes.paper.permanent import joint_logsumexp
+from honor_training.recipes.paper.transitions import transitions
 
 
 def joint_values(q, mask):

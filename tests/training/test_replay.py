@@ -16,16 +16,16 @@ from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, Multipliers, load_model
 from honor.traces import Provenance, write_trace
 from honor_sim import RunSpec, open_ran
-from honor_training import dataset
 from honor_training.campaign import drive
-from honor_training.dataset import load
-from honor_training.export import load_weights
-from honor_training.learning import replay, steering
-from honor_training.learning.link import LinkModel
-from honor_training.learning.link_fit import fit_link, observations
-from honor_training.learning.network import PairNetwork
-from honor_training.qos import COUNTED, PROXY, QosLimits, lost_share
-from honor_training.verdict import Advice, Judge
+from honor_training.datasets import episodes as dataset
+from honor_training.datasets.episodes import load
+from honor_training.evaluation.qos import COUNTED, PROXY, QosLimits, lost_share
+from honor_training.evaluation.verdict import Advice, Judge
+from honor_training.recipes.export import load_weights
+from honor_training.recipes.honor import replay, steering
+from honor_training.recipes.honor.link import LinkModel
+from honor_training.recipes.honor.link_fit import fit_link, observations
+from honor_training.recipes.honor.network import PairNetwork
 
 MODEL = load_model(SHIPPED["honor"])
 LINK = LinkModel.from_card(MODEL.card.link_model)

@@ -17,10 +17,10 @@ from honor.policies.model_file import SHIPPED, load_model
 from honor.traces import Provenance, find_traces, write_trace
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign import drive
-from honor_training.learning import recipe
-from honor_training.paper import recipe as paper_recipe
-from honor_training.qos import QosLimits
-from honor_training.train import train
+from honor_training.evaluation.qos import QosLimits
+from honor_training.recipes.honor import recipe
+from honor_training.recipes.paper import recipe as paper_recipe
+from honor_training.recipes.train import train
 
 
 class Interrupted(Exception):

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Turn ns-O-RAN's KPM logs, or any CSV or Parquet export, into traces."""
     from honor_training.campaign.results import metrics_row
-    from honor_training.importer import import_logs
+    from honor_training.importers import import_logs
 
     with progress("Files") as advance:
         runs = import_logs(logs, out, map_file, advance)

@@ -20,9 +20,9 @@ def command(
 ) -> None:
     """Estimate from traces how a model would do, and say whether to promote it."""
     from honor.policies.model_file import SHIPPED, load_model
-    from honor_training.dataset import load
-    from honor_training.qos import QosLimits
-    from honor_training.verdict import judge
+    from honor_training.datasets.episodes import load
+    from honor_training.evaluation.qos import QosLimits
+    from honor_training.evaluation.verdict import judge
 
     loaded, dataset = load_model(model or SHIPPED["honor"]), load(traces)
     dataset.coverage.require_something_to_learn()

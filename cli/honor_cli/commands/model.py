@@ -15,7 +15,7 @@ from honor_cli.output import print_json
 from honor_cli.xapp_options import Assignments, Config
 
 if TYPE_CHECKING:
-    from honor.service.promotion import Change, Promotions
+    from honor.service.models.promotion import Change, Promotions
 
 command = typer.Typer(
     help="Shadow, promote and roll back models. Run it where the xApp runs.", no_args_is_help=True
@@ -30,7 +30,7 @@ WAIT_S = 15.0
 
 def _promotions(config: Path | None, assignments: list[str] | None, wait_s: float) -> "Promotions":
     from honor.service.config import load_settings
-    from honor.service.promotion import Promotions
+    from honor.service.models.promotion import Promotions
 
     return Promotions(load_settings(config, os.environ, assignments or ()), wait_s)
 

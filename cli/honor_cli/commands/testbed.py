@@ -42,7 +42,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Run simulator, bridge and xApp as separate processes, over real E2 messages."""
-    from honor.service.live.baseline import default_baseline
+    from honor.oam.live.baseline import default_baseline
     from honor_bridge.processes import ProcessDied
     from honor_bridge.settings import LOCK_STEP, parse_speed
     from honor_bridge.tasks import run_until_signal

@@ -45,8 +45,8 @@ def command(
         raise InputError(
             "name the traces to train on: `honor collect` and `honor import` make some"
         )
-    from honor_training.qos import QosLimits
-    from honor_training.train import train
+    from honor_training.evaluation.qos import QosLimits
+    from honor_training.recipes.train import train
 
     limits = QosLimits(max_latency_ms, min_pdr)
     with progress("training") as update:

@@ -11,8 +11,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the settings of `tuned` that make the fewest handovers on these traces within QoS."""
-    from honor_training.qos import QosLimits
-    from honor_training.tuning import tune
+    from honor_training.evaluation.qos import QosLimits
+    from honor_training.evaluation.tuning import tune
 
     with progress("tuning") as update:
         trials = tune(traces, QosLimits(max_latency_ms, min_pdr), update)

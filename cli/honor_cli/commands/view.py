@@ -13,7 +13,7 @@ from honor_cli import options
 from honor_cli.output import print_json, stderr
 
 if TYPE_CHECKING:
-    from honor.service.live.playback import Playback
+    from honor.oam.live.playback import Playback
 
 
 def command(
@@ -33,7 +33,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play a trace back on the live page, until Ctrl-C."""
-    from honor.service.live.playback import Playback
+    from honor.oam.live.playback import Playback
     from honor.traces import open_trace
 
     with redirect_stdout(sys.stderr):  # What a user's policy prints stays out of the JSON.
@@ -46,7 +46,7 @@ def command(
 
 
 async def _serve(playback: "Playback", host: str, port: int, as_json: bool) -> None:
-    from honor.service.live.routes import page_url
+    from honor.oam.live.routes import page_url
 
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

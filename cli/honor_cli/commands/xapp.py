@@ -42,12 +42,12 @@ def command(
     """Run the xApp on a near-RT RIC until SIGTERM or Ctrl-C."""
     import asyncio
 
-    from honor.service.a1_policy import policy_type
+    from honor.oam.logs import log_as_platform
+    from honor.service.a1.policy_type import policy_type
+    from honor.service.app import serve
     from honor.service.config import load_settings
     from honor.service.descriptor import descriptor
-    from honor.service.logs import log_as_platform
     from honor.service.schema import json_schema
-    from honor.service.xapp import serve
 
     settings = load_settings(
         config,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from honor.e2 import e2ap
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error, Refused
+from honor.e2.e2ap import messages as m
 from honor.e2.node import Command, Node, Reporting
 from honor.snapshot import VehicleReport
 from honor_bridge.link import Link

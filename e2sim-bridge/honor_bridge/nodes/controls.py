@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from honor.association import Association, feasible
 from honor.cells import Cell, Road, format_cell
-from honor.e2.messages import CONTROL_FAILED_TO_EXECUTE, CONTROL_MESSAGE_INVALID, Cause
+from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE, CONTROL_MESSAGE_INVALID, Cause
 from honor.e2.node import Command
 from honor.snapshot import Vehicle
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from honor.association import Association, association_of
 from honor.cells import Cell, Road
-from honor.e2.messages import CONTROL_FAILED_TO_EXECUTE, Cause, ControlRequest
+from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE, Cause, ControlRequest
 from honor.e2.node import Command, Node
 from honor.snapshot import Snapshot, VehicleReport
 from honor_bridge.nodes.agent import Agent, WireCounts

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from honor.ric.rmr import Message, MessageType
+from honor.ric.osc.rmr import Message, MessageType
 from honor_bridge.ric.rest import Body, read_body, read_json, refusal
 from honor_bridge.ric.routing import RoutingManager
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 
-from honor.e2.messages import Component, SetupRequest
+from honor.e2.e2ap.messages import Component, SetupRequest
 from honor_bridge.ric import rnib_pb2 as rnib
 
 _NOT_FOUND = {"errorCode": 404, "errorMessage": "Resource not found"}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import aiohttp
 from aiohttp import web
 
-from honor.ric.rmr import Message, MessageType, RmrConfig, TcpTransport
+from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
 from honor_bridge.address import Address
 from honor_bridge.ric.a1 import A1Mediator
 from honor_bridge.ric.apps import AppManager

@@ -5,8 +5,8 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error
+from honor.e2.e2ap import messages as m
 from honor_bridge.address import Address
 from honor_bridge.ric.routing import RoutingManager
 from honor_bridge.ric.subscription_body import Detail, Directives

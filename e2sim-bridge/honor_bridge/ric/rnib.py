@@ -8,7 +8,7 @@ from contextlib import suppress
 from redis import RedisError
 from redis.asyncio import Redis
 
-from honor.ric.sdl import RNIB_NAMESPACE, sdl_key
+from honor.ric.osc.sdl import RNIB_NAMESPACE, sdl_key
 from honor_bridge.address import Address
 from honor_bridge.ric import rnib_pb2 as rnib
 from honor_bridge.ric.inventory import Inventory, identity

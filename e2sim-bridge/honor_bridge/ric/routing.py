@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from honor.errors import InputError
-from honor.ric.rmr import NO_SUBSCRIPTION, Message, MessageType, TcpTransport
+from honor.ric.osc.rmr import NO_SUBSCRIPTION, Message, MessageType, TcpTransport
 from honor_bridge.address import Address, parse_address
 from honor_bridge.ric.hosts import Hosts
 from honor_bridge.tasks import Spawn, signalled

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from honor.e2.messages import Action
+from honor.e2.e2ap.messages import Action
 from honor_bridge.ric.rest import Body
 
 # fmt: off

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import aiohttp
 from aiohttp import web
 
-from honor.e2.messages import SetupRequest
+from honor.e2.e2ap.messages import SetupRequest
 from honor.errors import InputError
 from honor_bridge.address import Address, parse_address
 from honor_bridge.ric.hosts import Hosts

@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 from honor.cells import TEST_PLMN
 from honor.e2 import e2ap
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error
-from honor.ric.rmr import Message, MessageType
-from honor.ric.rmr.frames import MAX_MEID_BYTES
+from honor.e2.e2ap import messages as m
+from honor.ric.osc.rmr import Message, MessageType
+from honor.ric.osc.rmr.frames import MAX_MEID_BYTES
 from honor_bridge.link import Link, Peer
 from honor_bridge.names import node_name
 from honor_bridge.ric.routing import RoutingManager

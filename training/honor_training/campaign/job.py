@@ -14,7 +14,7 @@ from honor.traces import Provenance, TraceWriter
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign.fingerprint import InputFile, build_in_use, build_on_disk, digest_of
 from honor_training.campaign.results import Run, bin_latencies
-from honor_training.policies import prepare_policy
+from honor_training.evaluation.policies import prepare_policy
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from honor_sim.scenario_file import KINDS, load_scenario
 from honor_training.campaign.fingerprint import InputFile
 from honor_training.campaign.job import Job
 from honor_training.campaign.summary import QOS_BASELINE
-from honor_training.policies import check_policy
+from honor_training.evaluation.policies import check_policy
 
 PAPER_DENSITIES = (0.1, 0.2, 0.3, 0.4)
 MAX_RUNS = 1_000_000

@@ -19,9 +19,9 @@ from honor.policies.model_file import ModelCard
 from honor.snapshot import Snapshot
 from honor.utility import handover_count, linear, rate_bps_hz
 from honor_sim.freeway import Freeway, open_freeway
-from honor_training.checkpoint import Checkpoint
-from honor_training.export import export
 from honor_training.huc.actor import RECIPE, THRESHOLD, Ddpg, Layout, Observer
+from honor_training.recipes.checkpoint import Checkpoint
+from honor_training.recipes.export import export
 
 STEPS = 36_000  # About the 400 episodes after which the paper finds it converged
 HIDDEN = 30
@@ -174,7 +174,7 @@ def train(
     DDPG does not improve steadily, so the file holds the actor that did best on the selection
     seeds, of those after every `REVIEW_EPISODES` episodes and the last.
     """
-    from honor_training.train import writable
+    from honor_training.recipes.train import writable
 
     steps = STEPS if steps is None else steps
     provenance = {"steps": steps, "seed": seed, "scenario": scenario.model_dump()}

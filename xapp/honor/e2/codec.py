@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any, TypeAlias
 
 from honor.cells import NCI_BITS, Cell, nci_of, nr_cgi, plmn_of
-from honor.e2.messages import Cause
+from honor.e2.e2ap.messages import Cause
 
 Tree: TypeAlias = Any
 """An asn1tools value: a dict per SEQUENCE, a list per SEQUENCE OF, (name, value) per CHOICE."""

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from honor.e2 import e2ap, kpm, pdu, rc
+from honor.e2 import e2ap, kpm, rc
 from honor.e2.codec import E2Error, Schema, Tree, from_bits
 from honor.e2.dialects import wineslab
-from honor.e2.messages import Version
+from honor.e2.e2ap import pdu
+from honor.e2.e2ap.messages import Version
 from honor.e2.settings import DialectName
 
 PDU = "E2AP-PDU"

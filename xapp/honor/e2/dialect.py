@@ -9,8 +9,15 @@ from typing import NamedTuple
 from honor.cells import Cell
 from honor.e2 import e2ap, profile
 from honor.e2.codec import E2Error, boundary
+from honor.e2.e2ap.messages import (
+    Action,
+    ControlRequest,
+    Indication,
+    NodeId,
+    RanFunction,
+    RequestId,
+)
 from honor.e2.kpm import Record
-from honor.e2.messages import Action, ControlRequest, Indication, NodeId, RanFunction, RequestId
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
 from honor.snapshot import MEASUREMENTS, SINR_FLOOR_DB, Vehicle, VehicleReport

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from honor.cells import Cell, plmn_of
 from honor.e2.codec import E2Error, Schema, Tree, boundary, from_cgi, to_bits, to_cgi
-from honor.e2.pdu import ie
+from honor.e2.e2ap.pdu import ie
 
 SCHEMA = Schema("f1ap")
 _F1_SETUP = 1

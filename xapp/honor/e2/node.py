@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 from honor.cells import Cell, plmn_of
 from honor.e2 import e2ap, f1, kpm, profile, rc
-from honor.e2 import messages as m
 from honor.e2.codec import E2Error, Refused
+from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column, Record
 from honor.e2.ue import gnb_ue_id
 from honor.snapshot import MAX_REPORTED_CELLS, MEASUREMENTS, Vehicle, VehicleReport

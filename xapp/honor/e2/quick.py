@@ -9,8 +9,8 @@ from math import ldexp
 
 from honor.e2 import kpm
 from honor.e2.codec import E2Error
+from honor.e2.e2ap.messages import Indication, RequestId
 from honor.e2.kpm import Column, Record, Report
-from honor.e2.messages import Indication, RequestId
 from honor.e2.ue import UeId
 
 _INDICATION = b"\x00\x05\x40"  # An initiating message, procedure 5, criticality ignore

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from honor.cells import Road
 from honor.errors import InputError
-from honor.policies import huc, learned, paper
+from honor.policies import huc, paper
 from honor.policies.model_file import SHIPPED, load_model
+from honor.policies.q_network import policy as learned
 from honor.policies.rules import DynamicTtt, Threshold
 from honor.policies.spec import PolicySpec, Settings, parse
 from honor.policies.tuned import Tuned, TunedSettings

@@ -3,7 +3,7 @@
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from honor.ric.rmr import MessageType
+from honor.ric.osc.rmr import MessageType
 from honor.service.settings import Settings
 
 RECEIVED = (

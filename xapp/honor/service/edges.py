@@ -2,9 +2,9 @@
 
 from honor.documents import read_limited
 from honor.errors import InputError
-from honor.ric import sdl_store
-from honor.ric.rmr import RmrConfig, RouteTable, TcpTransport, Transport
-from honor.ric.rmr.transport import Handler
+from honor.ric.osc import sdl_store
+from honor.ric.osc.rmr import RmrConfig, RouteTable, TcpTransport, Transport
+from honor.ric.osc.rmr.transport import Handler
 from honor.service.settings import Settings
 
 
@@ -31,7 +31,7 @@ def open_transport(settings: Settings, handler: Handler) -> Transport:
     )
     if settings.rmr_transport == "builtin":
         return TcpTransport(config, handler)
-    from honor.ric.rmr.librmr import LibrmrTransport
+    from honor.ric.osc.rmr.librmr import LibrmrTransport
 
     return LibrmrTransport(config, handler)
 

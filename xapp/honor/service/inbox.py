@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from itertools import chain
 
-from honor.ric.rmr import Message
+from honor.ric.osc.rmr import Message
 
 
 class Inbox:

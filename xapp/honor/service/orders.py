@@ -11,10 +11,10 @@ from honor.policies import check_policy, make_policy, model_path
 from honor.policies.model_file import load_model
 from honor.policies.spec import parse
 from honor.policy import Policy
-from honor.service.a1_policy import SteeringPolicy, combine
-from honor.service.roster import Demands
+from honor.service.a1.policy_type import SteeringPolicy, combine
+from honor.service.e2_nodes import Demands
+from honor.service.models.folder import Selection, Shelf
 from honor.service.settings import Settings
-from honor.service.shelf import Selection, Shelf
 
 CARING_POLICY = "honor"
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from honor.cells import Road, format_cell
 from honor.errors import InputError
+from honor.oam.alarms import Problems
+from honor.service.e2_nodes import Demands
+from honor.service.models.folder import Receipt, Selection, Shelf
 from honor.service.orders import CARING_POLICY, Choice, Loaded, Orders, load
-from honor.service.problems import Problems
 from honor.service.recording import Recording
-from honor.service.roster import Demands
 from honor.service.settings import Settings
-from honor.service.shelf import Receipt, Selection, Shelf
 from honor.service.steering import Steering
 
 SHELF_INTERVAL_S = 0.5

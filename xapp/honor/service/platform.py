@@ -9,15 +9,15 @@ from contextlib import suppress
 
 import aiohttp
 
-from honor.ric.appmgr import AppManager
-from honor.ric.e2mgr import CONNECTED, E2Manager
-from honor.ric.rest import PlatformError
-from honor.ric.rmr import Transport
-from honor.ric.submgr import ClientEndpoint, SubscriptionManager
-from honor.ric.subscriptions import Create, Delete
+from honor.oam.alarms import Problems
+from honor.ric.osc.appmgr import AppManager
+from honor.ric.osc.e2mgr import CONNECTED, E2Manager
+from honor.ric.osc.rest import PlatformError
+from honor.ric.osc.rmr import Transport
+from honor.ric.osc.submgr import ClientEndpoint, SubscriptionManager
+from honor.ric.osc.subscriptions import Create, Delete
 from honor.service.descriptor import descriptor
 from honor.service.pilot import Pilot
-from honor.service.problems import Problems
 from honor.service.settings import Settings, matches
 from honor.service.steering import Steering
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from honor.ric.rmr import Message, MessageType, Transport
-from honor.service.dispatch import Command
+from honor.ric.osc.rmr import Message, MessageType, Transport
+from honor.service.controls import Command
 from honor.service.settings import Settings
 from honor.service.steering import Steering, Step
 

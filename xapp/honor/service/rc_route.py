@@ -3,9 +3,9 @@
 import asyncio
 
 from honor.e2.codec import E2Error
-from honor.ric.rc_xapp import RcXapp, handover_request
-from honor.ric.rest import PlatformError
-from honor.service.dispatch import Command
+from honor.ric.osc.rc_xapp import RcXapp, handover_request
+from honor.ric.osc.rest import PlatformError
+from honor.service.controls import Command
 from honor.service.steering import Steering
 
 TIMEOUT_PERIODS = 3  # Less than the slots that a handover stays pending for.

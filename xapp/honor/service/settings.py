@@ -13,7 +13,7 @@ from honor.cells import Cell, Road, parse_cell
 from honor.e2.settings import NodeSettings
 from honor.errors import InputError
 from honor.policies import DEFAULT_POLICY
-from honor.service.a1_policy import (
+from honor.service.a1.policy_type import (
     DEFAULT_POLICY_TYPE,
     MAX_CELLS,
     Cap,

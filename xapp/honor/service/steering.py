@@ -8,20 +8,20 @@ from honor.cells import Cell, Road, format_cell
 from honor.controller import Control, Controller, Decision, Outcome, Rules
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
-from honor.e2.messages import ControlAcknowledge, ControlFailure, Indication
+from honor.e2.e2ap.messages import ControlAcknowledge, ControlFailure, Indication
+from honor.oam.alarms import Problems
 from honor.policy import Policy
-from honor.ric.rmr import Message
-from honor.ric.subscriptions import Subscriptions
-from honor.service.dispatch import Command, Dispatcher
+from honor.ric.osc.rmr import Message
+from honor.ric.osc.subscriptions import Subscriptions
+from honor.service.controls import Command, Dispatcher
+from honor.service.e2_nodes import Roster
 from honor.service.inbox import Inbox
-from honor.service.joiner import Joiner, Slot
+from honor.service.models.shadow import Proposals, Shadow
 from honor.service.on_road import on_road
-from honor.service.problems import Problems
-from honor.service.roster import Roster
 from honor.service.settings import Settings
-from honor.service.shadow import Proposals, Shadow
 from honor.service.tally import Tally
 from honor.snapshot import Snapshot
+from honor.sources.kpm.periods import Joiner, Slot
 
 BACKLOG_SLOTS = 4
 FALLBACK_SLOTS = 50

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Mapping
 from honor.cells import Cell, nci_of, nr_cgi
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Dialect, NodeInfo, Part
+from honor.e2.e2ap.messages import NodeId, RanFunction
 from honor.e2.kpm import Record
-from honor.e2.messages import NodeId, RanFunction
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
 from honor.snapshot import Vehicle, VehicleReport

@@ -8,8 +8,8 @@ from honor.e2 import kpm, profile, rc
 from honor.e2.codec import E2Error, to_bits
 from honor.e2.dialect import NodeInfo, Part, RcControl, Subscription
 from honor.e2.dialects import ns3
+from honor.e2.e2ap.messages import Action, Indication
 from honor.e2.kpm import Record
-from honor.e2.messages import Action, Indication
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, gnb_ue_id
 from honor.snapshot import VehicleReport

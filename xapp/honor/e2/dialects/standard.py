@@ -10,8 +10,8 @@ from honor.cells import Cell, format_cell, nr_cgi
 from honor.e2 import f1, kpm, profile, quick, rc
 from honor.e2.codec import E2Error
 from honor.e2.dialect import HEARTBEAT, UE_REPORTS, Dialect, NodeInfo, Part, RcControl, Subscription
+from honor.e2.e2ap.messages import Action, Indication, RanFunction
 from honor.e2.kpm import Column, Record
-from honor.e2.messages import Action, Indication, RanFunction
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
 from honor.snapshot import MEASUREMENTS, VehicleReport

@@ -8,8 +8,8 @@ from honor.e2 import rc
 from honor.e2.codec import E2Error, Schema, Tree
 from honor.e2.dialect import NodeInfo, Part, RcControl, Subscription
 from honor.e2.dialects import ns3
+from honor.e2.e2ap.messages import Action, Indication, RequestId
 from honor.e2.kpm import Record
-from honor.e2.messages import Action, Indication, RequestId
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
 from honor.snapshot import VehicleReport

@@ -1,0 +1,1 @@
+"""Traces as episodes to train on and to judge by."""

@@ -1,0 +1,1 @@
+"""What tells good policies from bad: QoS, the verdict and tuning."""

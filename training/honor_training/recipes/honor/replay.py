@@ -1,0 +1,182 @@
+"""Drive logged traffic again under another policy, many episodes side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from honor.policies.matching import Floats, Indices, Mask, assign, floored
+from honor.policies.q_network.crowd import Crowd
+from honor.policies.q_network.features import CONSTANTS_S, MID
+from honor.policies.tracks import Tracks
+from honor_training.datasets.episodes import Episode
+from honor_training.recipes.honor.link import LinkModel, link_gains, served_inputs
+
+BATCH_VALUES = 6_000_000
+"""Reports times cells in one batch, which bounds replay's memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Episodes interleaved slot by slot. Each episode is one road of the `Crowd`."""
+
+    episodes: Sequence[Episode]
+    offsets: Indices
+    road: Indices
+    previous: Indices
+    logged: Indices
+    sinr_db: Floats
+    order: Indices
+    """Takes the episodes' rows, end to end, into this order."""
+
+    @staticmethod
+    def of(episodes: Sequence[Episode]) -> "Batch":
+        sizes = [len(episode) for episode in episodes]
+        step = np.concatenate([episode.step for episode in episodes])
+        order = np.argsort(step, kind="stable")
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        starts = np.cumsum(sizes) - sizes
+        previous = np.concatenate([episode.previous for episode in episodes])
+        previous = np.where(previous < 0, -1, place[previous + np.repeat(starts, sizes)])
+        sinr_db = np.full((len(step), _cells(episodes)), np.nan, dtype=np.float32)
+        for start, episode in zip(starts, episodes, strict=True):
+            sinr_db[place[start : start + len(episode)], : len(episode.road.cells)] = (
+                episode.sinr_db
+            )
+        return Batch(
+            episodes,
+            np.concatenate([[0], np.cumsum(np.bincount(step))]),
+            np.repeat(np.arange(len(episodes)), sizes)[order],
+            previous[order],
+            np.concatenate([episode.serving for episode in episodes]).astype(np.intp)[order],
+            sinr_db,
+            order,
+        )
+
+
+def _cells(episodes: Sequence[Episode]) -> int:
+    return max(len(episode.road.cells) for episode in episodes)
+
+
+def batches(episodes: Sequence[Episode]) -> Iterator[Batch]:
+    limit, start, reports = BATCH_VALUES // _cells(episodes), 0, 0
+    for index, episode in enumerate(episodes):
+        if reports and reports + len(episode) > limit:
+            yield Batch.of(episodes[start:index])
+            start, reports = index, 0
+        reports += len(episode)
+    yield Batch.of(episodes[start:])
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    rows: slice
+    previous: Indices
+    """Into the rows of the slot before, or -1."""
+    crowd: Crowd
+    moved: Mask
+    sinr_db: Floats
+    tracks: Tracks
+    gains: Floats
+    """For the link model."""
+
+
+Steering: TypeAlias = Callable[[Slot], Indices]
+"""Where each vehicle of a slot goes next."""
+
+
+def matched(slot: Slot, scores: Floats) -> Indices:
+    """`MatchingPolicy`'s step, road by road. Only contested roads need the Hungarian method."""
+    crowd = slot.crowd
+    at = crowd.rows, crowd.serving
+    allowed = np.where(np.isnan(slot.sinr_db), -np.inf, scores)
+    allowed[at] = scores[at]
+    chosen: Indices = allowed.argmax(axis=1)
+    wanted = Crowd.of(crowd.road, chosen, crowd.capacity, scores.shape[1]).load[crowd.rows, chosen]
+    contested = np.unique(crowd.road[wanted > crowd.capacity])
+    starts = np.searchsorted(crowd.road, contested).tolist()
+    stops = np.searchsorted(crowd.road, contested, side="right").tolist()
+    for start, stop in zip(starts, stops, strict=True):
+        rows = slice(start, stop)
+        chosen[rows] = assign(allowed[rows], crowd.serving[rows], int(crowd.capacity[start]))
+    return chosen
+
+
+def drive(
+    batch: Batch, steering: Steering | None, constants_s: tuple[float, ...] = CONSTANTS_S
+) -> Iterator[Slot]:
+    """Each slot as `steering` would have made it, or as it was logged."""
+    cells = batch.sinr_db.shape[1]
+    capacity = np.array([episode.road.capacity for episode in batch.episodes])
+    slot_s = np.array([batch.episodes[0].road.slot_s])
+    tracks = Tracks.blank(0, len(constants_s), cells)
+    chosen, last = np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp)
+    last_start = 0
+    for start, stop in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
+        rows = slice(start, stop)
+        road, sinr_db, before = batch.road[rows], batch.sinr_db[rows], batch.previous[rows]
+        new = before < 0
+        previous = np.where(new, -1, before - last_start)
+        serving = batch.logged[rows]
+        if steering and start:
+            serving = np.where(new, serving, chosen[previous])
+            _admit(serving, new, road, capacity, sinr_db)
+        tracks = tracks.rows(previous).advanced(sinr_db, serving, slot_s, np.array(constants_s))
+        before_db = np.where(new[:, None], sinr_db, batch.sinr_db[before])
+        slot = Slot(
+            rows,
+            previous,
+            Crowd.of(road, serving, capacity[road], cells),
+            ~new & (serving != last[previous]),
+            sinr_db,
+            tracks,
+            link_gains(tracks, sinr_db, before_db),
+        )
+        if steering:
+            chosen = steering(slot)
+        last, last_start = serving, start
+        yield slot
+
+
+def _admit(serving: Indices, new: Mask, road: Indices, capacity: Indices, sinr_db: Floats) -> None:
+    """Seat each newcomer on its best RSU with room, as the network does for every policy."""
+    seated = ~new
+    for row in np.flatnonzero(new):
+        load = np.bincount(serving[seated & (road == road[row])], minlength=sinr_db.shape[1])
+        if (room := load < capacity[road[row]]).any():
+            serving[row] = np.where(room, floored(sinr_db[row]), -np.inf).argmax()
+        seated[row] = True
+
+
+def summed(group: Indices, values: Floats, groups: int) -> Floats:
+    """The rows of `values`, added up by group."""
+    return np.array([np.bincount(group, column, groups) for column in values.T], dtype=float).T
+
+
+FIGURES = ("handover_hz", "lost_share", "latency_ms", "unfamiliar_share")
+
+
+def estimate(
+    batch: Batch,
+    link: LinkModel,
+    steering: Steering | None,
+    constants_s: tuple[float, ...] = CONSTANTS_S,
+) -> Floats:
+    """Episodes by `FIGURES`: the averages of `honor.metrics`, with the link model's QoS."""
+    values = np.empty((len(batch.road), len(FIGURES)))
+    for slot in drive(batch, steering, constants_s):
+        crowd = slot.crowd
+        values[slot.rows, 0] = slot.moved / np.bincount(crowd.road)[crowd.road]
+        values[slot.rows, 1:3] = link(served_inputs(crowd, slot.gains, slot.moved))
+        level_db = slot.tracks.means_db[crowd.rows, MID, crowd.serving]
+        values[slot.rows, 3] = level_db < link.weakest_db
+    totals = summed(batch.road, values, len(batch.episodes))
+    totals[:, 0] /= [(e.step[-1] + 1) * e.road.slot_s for e in batch.episodes]
+    totals[:, 1:] /= np.bincount(batch.road)[:, None]
+    return totals
+
+
+def estimate_all(episodes: Sequence[Episode], link: LinkModel, steering: Steering | None) -> Floats:
+    return np.concatenate([estimate(batch, link, steering) for batch in batches(episodes)])

@@ -1,0 +1,102 @@
+"""Train a model from traces, and say whether it should replace the policy that made them."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from honor.errors import InputError
+from honor.policies.model_file import load_model
+from honor_training.datasets.episodes import load
+from honor_training.evaluation.qos import PROXY, QosLimits, delivery_source
+from honor_training.evaluation.verdict import Verdict, judge
+from honor_training.recipes.checkpoint import Checkpoint
+from honor_training.recipes.job import Job
+
+RECIPES = {
+    "honor": "honor_training.recipes.honor.recipe",
+    "honor-paper": "honor_training.recipes.paper.recipe",
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Path
+    steps: int
+    coverage: dict[str, Any]
+    notes: list[str]
+    verdict: Verdict | None
+    """None for `honor-paper`: its state holds what its own choices cause, which no log tells."""
+
+
+def train(
+    paths: Sequence[Path],
+    out: Path,
+    recipe: str = "honor",
+    steps: int | None = None,
+    seed: int = 0,
+    limits: QosLimits | None = None,
+    start_from: Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Training:
+    """The same traces, options and seed give the same file, interrupted or not."""
+    if recipe not in RECIPES:
+        raise InputError(f"--recipe: {recipe!r} is not one of {', '.join(RECIPES)}, huc-ddpg")
+    module = import_module(RECIPES[recipe])
+    steps = module.STEPS if steps is None else steps
+    limits = limits or QosLimits()
+    first = load_model(start_from) if start_from else None
+    resume = writable(out)
+    dataset = load(paths)
+    dataset.coverage.require_something_to_learn()
+    if not dataset.training:
+        raise InputError(
+            "the traces hold nothing to learn from: every vehicle is in the last fifth"
+        )
+    notes = []
+    if delivery_source(dataset.coverage) == PROXY:
+        notes.append(f"no delivered-packet counts: delivery is the proxy {PROXY}")
+    if not dataset.coverage.has("latency_ms"):
+        if limits.max_latency_ms is not None:
+            raise InputError("--max-latency-ms: the traces hold no latency")
+        notes.append("no latency in the traces: only delivery constrains the model")
+
+    provenance = {
+        "steps": steps,
+        "seed": seed,
+        "limits": asdict(limits),
+        "start_from_sha256": first and first.sha256,
+        "data_sha256": dataset.fingerprint,
+        "data": dataset.coverage.summary(),
+    }
+    key = hashlib.sha256(json.dumps([recipe, provenance]).encode()).hexdigest()
+    torch.set_num_threads(1)  # Sums in another order would give another model.
+    checkpoint = Checkpoint(resume, key)
+    module.train(
+        Job(
+            dataset, out, steps, seed, limits, first, checkpoint, provenance, progress, notes.append
+        )
+    )
+    resume.unlink(missing_ok=True)
+    verdict = judge(load_model(out), dataset, limits) if recipe == "honor" else None
+    return Training(out, steps, dataset.coverage.summary(), notes, verdict)
+
+
+def writable(out: Path) -> Path:
+    """The checkpoint's path, once it is certain that hours of training can be saved there."""
+    if out.suffix.lower() != ".onnx" or out.is_dir():
+        raise InputError(f"--out {out}: name a file that ends in .onnx")
+    resume = out.with_name(out.name + ".resume")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        probe = out.with_name(out.name + ".part")
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}") from None
+    return resume

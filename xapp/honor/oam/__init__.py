@@ -1,0 +1,1 @@
+"""Operation and maintenance: HTTP, metrics, alarms, the doctor and the live page."""

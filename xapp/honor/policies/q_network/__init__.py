@@ -1,0 +1,1 @@
+"""The policy `honor`: its features and its Q-network."""

@@ -1,0 +1,241 @@
+"""Keeps the wanted subscriptions standing. Takes events and the time, and returns actions.
+
+The platform never says that a subscription is gone: not when its node drops, nor when the node
+asks for its deletion. So one that gives no usable report for a while is deleted and made anew.
+
+A request's body is the same on every attempt and after a restart. The subscription manager then
+reuses the subscription that it already holds, and a crash leaks none even without Redis.
+"""
+
+import logging
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from honor.ric.osc.submgr import Notification, Request
+
+NOTIFICATION_TIMEOUT_S = 15.0  # The manager tries a node twice, for 2 s each, and sets routes.
+FIRST_RETRY_S = 0.25
+LAST_RETRY_S = 2.0
+LAST_REFUSAL_RETRY_S = 30.0
+MAX_SILENCE_S = 60.0
+DELETE_SETTLE_S = 0.25  # The manager answers a deletion first, and carries it out afterwards.
+DELETE_ATTEMPTS = 300
+_EVENT_IDS = 65535
+
+log = logging.getLogger(__name__)
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    REQUESTED = "requested"
+    ACTIVE = "active"
+
+
+@dataclass(frozen=True, slots=True)
+class Create:
+    event_id: int
+    request: Request
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    subscription_id: str
+
+
+@dataclass(slots=True)
+class Entry:
+    request: Request
+    event_id: int
+    silence_s: float
+    state: State = State.WAITING
+    due_at: float = -math.inf
+    """When to ask, or to give up on the notification or on the next report."""
+    in_flight: bool = False
+    subscription_id: str | None = None
+    instance: int = 0
+    failures: int = 0
+    """Attempts since the last usable report."""
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class _Leftover:
+    node: str
+    due_at: float = -math.inf
+    attempts: int = 0
+
+
+class Subscriptions:
+    def __init__(self, *, timers: bool = True) -> None:
+        """Without `timers` nothing is ever given up for being slow, as lock step needs."""
+        self.renewals = 0
+        self._timeout_s = NOTIFICATION_TIMEOUT_S if timers else math.inf
+        self._timers = timers
+        self._entries: dict[int, Entry] = {}
+        self._by_node: dict[str, list[Entry]] = {}
+        self._unwanted: dict[int, str] = {}
+        """Nodes by event id, of requests still in flight that are no longer wanted."""
+        self._leftovers: dict[str, _Leftover] = {}
+
+    def of(self, node: str) -> list[Entry]:
+        return self._by_node.get(node, [])
+
+    @property
+    def held(self) -> dict[str, str]:
+        """The node of every subscription id that the manager may still hold for us."""
+        held = {key: leftover.node for key, leftover in self._leftovers.items()}
+        entries = self._entries.values()
+        return held | {e.subscription_id: e.request.node for e in entries if e.subscription_id}
+
+    @property
+    def empty(self) -> bool:
+        return not (self._entries or self._unwanted or self._leftovers)
+
+    def want(self, requests: Mapping[Request, float]) -> None:
+        """Set what should stand, each with the silence after which it counts as lost."""
+        for entry in [e for e in self._entries.values() if e.request not in requests]:
+            self._release(entry)
+            del self._entries[entry.event_id]
+            if entry.in_flight:
+                self._unwanted[entry.event_id] = entry.request.node
+        known = {entry.request for entry in self._entries.values()}
+        for request in (request for request in requests if request not in known):
+            event_id = zlib.crc32(request.node.encode()) % _EVENT_IDS + 1
+            while event_id in self._entries or event_id in self._unwanted:
+                event_id = event_id % _EVENT_IDS + 1
+            silence_s = requests[request] if self._timers else math.inf
+            self._entries[event_id] = Entry(request, event_id, silence_s)
+        self._by_node = {}
+        for entry in self._entries.values():
+            self._by_node.setdefault(entry.request.node, []).append(entry)
+
+    def inherit(self, held: Mapping[str, str]) -> None:
+        """Delete what an earlier process left behind."""
+        for subscription_id in held.keys() - self.held.keys():
+            self._leftovers[subscription_id] = _Leftover(held[subscription_id])
+
+    def hurry(self, now: float) -> None:
+        """The platform is back after an outage, so earlier failures say nothing about it."""
+        for entry in self._entries.values():
+            entry.failures = 0
+            patience_s = 0.0 if entry.state is State.WAITING else entry.silence_s
+            entry.due_at = min(entry.due_at, now + patience_s)
+
+    def poll(self, now: float, *, may_create: bool = True) -> Iterator[Create | Delete]:
+        for entry in self._entries.values():
+            if entry.state is not State.WAITING and now >= entry.due_at and not entry.in_flight:
+                silent = entry.state is State.ACTIVE
+                self.renewals += silent
+                self._fail(
+                    entry, "no usable report comes" if silent else "no notification came", now
+                )
+        for subscription_id, leftover in self._leftovers.items():
+            if now >= leftover.due_at:
+                leftover.due_at = math.inf
+                yield Delete(subscription_id)
+        # The manager would answer a request with the very id that is being deleted.
+        deleting = {left.node for left in self._leftovers.values() if left.due_at == math.inf}
+        for entry in self._entries.values():
+            ready = entry.state is State.WAITING and now >= entry.due_at and not entry.in_flight
+            if ready and may_create and entry.request.node not in deleting:
+                entry.state, entry.in_flight = State.REQUESTED, True
+                entry.due_at = now + self._timeout_s
+                yield Create(entry.event_id, entry.request)
+
+    def accepted(self, event_id: int, subscription_id: str, now: float) -> None:
+        if node := self._unwanted.pop(event_id, None):
+            self.inherit({subscription_id: node})
+            return
+        entry = self._entries[event_id]
+        entry.in_flight = False
+        if entry.state is State.WAITING:  # The notification of its failure came first.
+            self.inherit({subscription_id: entry.request.node})
+            return
+        if entry.subscription_id not in (None, subscription_id):  # That was an old attempt's.
+            self._release(entry)
+            entry.state, entry.due_at = State.REQUESTED, now + self._timeout_s
+        entry.subscription_id = subscription_id
+        self._leftovers.pop(subscription_id, None)
+
+    def rejected(self, event_id: int, reason: str, now: float) -> None:
+        if self._unwanted.pop(event_id, None) is None:
+            entry = self._entries[event_id]
+            entry.in_flight = False
+            if entry.state is State.REQUESTED:
+                self._fail(entry, reason, now)
+
+    def notified(self, notification: Notification, now: float) -> None:
+        """It may overtake the answer to its request, and may come more than once."""
+        for result in notification.subscription_instances or ():
+            entry = self._entries.get(result.xapp_event_instance_id)
+            if entry is None or entry.state is State.WAITING:
+                continue
+            if not entry.in_flight and entry.subscription_id != notification.subscription_id:
+                continue
+            if entry.subscription_id != notification.subscription_id:
+                self._release(entry)
+                entry.subscription_id = notification.subscription_id
+            cause = f"{result.error_source or 'the platform'}: {result.error_cause}"
+            if not result.e2_event_instance_id:
+                by_node = result.error_source == "E2Node"
+                longest_s = LAST_REFUSAL_RETRY_S if by_node else LAST_RETRY_S
+                self._fail(entry, f"refused by {cause}", now, longest_s)
+            elif entry.instance != result.e2_event_instance_id:
+                entry.state, entry.instance = State.ACTIVE, result.e2_event_instance_id
+                # Some nodes say nothing while they have no UE. Ask those ever more rarely.
+                patience_s = min(entry.silence_s * 2 ** min(entry.failures + 1, 16), MAX_SILENCE_S)
+                entry.due_at = now + max(patience_s, entry.silence_s)
+                log.info("Subscribed to %s", entry.request.node)
+                if result.error_cause and result.error_cause.strip():
+                    log.warning("%s refused some actions (%s)", entry.request.node, cause)
+
+    def deleted(self, subscription_id: str, now: float) -> None:
+        if leftover := self._leftovers.pop(subscription_id, None):
+            for entry in self.of(leftover.node):
+                if entry.state is State.WAITING:
+                    entry.due_at = max(entry.due_at, now + DELETE_SETTLE_S)
+
+    def not_deleted(self, subscription_id: str, now: float) -> None:
+        if leftover := self._leftovers.get(subscription_id):
+            leftover.due_at = now + _backoff_s(leftover.attempts, LAST_RETRY_S)
+            leftover.attempts += 1
+            if leftover.attempts >= DELETE_ATTEMPTS:
+                log.error("Gave up deleting the subscription %s", subscription_id)
+                del self._leftovers[subscription_id]
+
+    def owns(self, node: str, instance: int) -> bool:
+        """Another subscription's records stand in another order, and must not be read as ours."""
+        for entry in self._by_node.get(node, ()):  # Twice for each report, so no generator.
+            if entry.instance == instance:
+                return entry.state is State.ACTIVE
+        return False
+
+    def heard(self, node: str, instance: int, now: float) -> None:
+        """A usable report came."""
+        for entry in self.of(node):
+            if entry.instance == instance:
+                entry.due_at, entry.failures, entry.error = now + entry.silence_s, 0, None
+
+    def _fail(self, entry: Entry, reason: str, now: float, longest_s: float = LAST_RETRY_S) -> None:
+        self._release(entry)
+        delay_s = _backoff_s(entry.failures, longest_s)
+        entry.state, entry.due_at = State.WAITING, now + delay_s
+        entry.failures += 1
+        log.log(
+            logging.DEBUG if reason == entry.error else logging.WARNING,
+            "Subscription to %s: %s. Attempt %d follows in %.2g s",
+            *(entry.request.node, reason, entry.failures + 1, delay_s),
+        )
+        entry.error = reason
+
+    def _release(self, entry: Entry) -> None:
+        if entry.subscription_id:
+            self._leftovers[entry.subscription_id] = _Leftover(entry.request.node)
+        entry.subscription_id, entry.instance = None, 0
+
+
+def _backoff_s(failures: int, longest_s: float) -> float:
+    return min(FIRST_RETRY_S * 2.0 ** min(failures, 16), longest_s)

@@ -1,0 +1,1 @@
+"""A1 policies: what an operator or an rApp changes while the xApp runs."""

@@ -1,0 +1,1 @@
+"""Shadowing, promoting and rolling back models."""

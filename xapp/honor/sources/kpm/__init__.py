@@ -1,0 +1,1 @@
+"""E2SM-KPM indications, joined over the nodes' clocks."""
