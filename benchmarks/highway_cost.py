@@ -11,7 +11,7 @@ import numpy as np
 
 from honor.association import Association
 from honor.cells import SLOT_S
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor_sim.highway import HighwayRan
 from honor_sim.mobility import spread
 from honor_sim.scenario import Carriageway, Highway

@@ -8,7 +8,7 @@ import numpy as np
 
 from honor.association import Association
 from honor.metrics import Meter
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor_sim.highway import HighwayRan
 from honor_sim.mobility import spread
 from honor_sim.scenario import Highway, Radio

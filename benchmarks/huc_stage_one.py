@@ -5,8 +5,10 @@ import time
 from dataclasses import replace
 from itertools import combinations
 
+from honor.association import handover_count
 from honor.policies.huc import Huc
-from honor.utility import handover_count, linear
+from honor.policies.huc.utility import linear
+from honor.reports import Reports
 from honor_sim.freeway import Freeway, open_freeway
 
 SLOTS = range(30, 40)  # Far enough along the road to have RSUs on both sides
@@ -37,7 +39,11 @@ def snapshots():
                 for row in rows
             ]
             whole = [replace(r, sinr_db=h) for r, h in zip(snapshot.vehicles, heard, strict=True)]
-            yield ran.road, snapshot, replace(snapshot, vehicles=tuple(whole))
+            yield (
+                ran.road,
+                snapshot,
+                replace(snapshot, reports=Reports.of(r.report() for r in whole)),
+            )
 
 
 def measure(policy, slots, repeats):

@@ -6,7 +6,7 @@ off. So "the same slot" has a little slack here, far less than any fault's delay
 
 from collections import defaultdict
 
-from honor.controller import CONFIRM_SLOTS
+from honor.controller.pending import LEAST_WAIT_S
 
 FRESH_SLOTS = 10
 """From a report to its control, on a busy machine too. A late report is 15 slots old."""
@@ -70,4 +70,4 @@ def _pending(earlier, control, serving):
     slots = range(earlier["basis"], control["basis"] + 1)
     moved = any(serving[slot][control["vehicle"]] != earlier["source"] for slot in slots)
     waited = max(len(slots) - 1, (control["at"] - earlier["at"]) / 0.1)
-    return not moved and waited < CONFIRM_SLOTS - SLACK_SLOTS
+    return not moved and waited < LEAST_WAIT_S / 0.1 - SLACK_SLOTS

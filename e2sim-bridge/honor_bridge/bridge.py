@@ -12,6 +12,7 @@ from typing import Any
 from aiohttp import web
 
 from honor.metrics import Meter
+from honor.policies.huc.metrics import meter_for
 from honor.ric.osc.rmr.tcp import cannot_listen
 from honor_bridge import sctp
 from honor_bridge.address import Address
@@ -147,7 +148,7 @@ class Bridge:
         self.traffic = traffic = Traffic(ran, open_run if repeat else None)
         stack.callback(lambda: traffic.ran.close())
         self.network = network = Network(ran.road)
-        self._meter = Meter.of(ran.road)
+        self._meter = meter_for(ran.road)
         for agent in network.agents:
             if self.ric:
                 self._connect(agent, self.ric.termination.new_peer())

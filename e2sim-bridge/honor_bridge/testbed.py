@@ -18,6 +18,8 @@ from honor.errors import InputError
 from honor.metrics import RunMetrics
 from honor.oam.live.routes import page_url
 from honor.policies import make_policy
+from honor.policies.huc.metrics import metrics_from
+from honor.policies.huc.road import utility_of, vaps_of
 from honor_bridge.processes import Child, ProcessDied, child
 from honor_bridge.settings import LOCK_STEP
 from honor_sim import RunSpec, road_of
@@ -98,7 +100,7 @@ class _Testbed:
         if xapp.process.returncode:
             raise xapp.failure()
         return Result(
-            RunMetrics(**status["run"]),
+            metrics_from(status["run"]),
             status["anchor_wait_s"],
             json.loads(xapp.output.read_text())["wire"],
             "\n".join(filter(None, (bridge.last_words(), xapp.last_words()))),
@@ -201,11 +203,11 @@ def xapp_settings(road: Road, ports: dict[str, int], lock_step: bool) -> dict[st
         "lock_step": lock_step,
         "log_level": "warning",
     }
-    if road.vaps:
-        settings["vap_cells"] = [format_cell(cell) for cell in road.vaps]
-    if road.utility:
-        settings["rate_weight"] = road.utility.weight
-        settings["min_rate_bps_hz"] = road.utility.min_rate_bps_hz
+    if vaps := vaps_of(road):
+        settings["vap_cells"] = [format_cell(cell) for cell in vaps]
+    if utility := utility_of(road):
+        settings["rate_weight"] = utility.weight
+        settings["min_rate_bps_hz"] = utility.min_rate_bps_hz
     return settings
 
 

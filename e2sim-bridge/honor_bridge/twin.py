@@ -1,16 +1,15 @@
 """The paired baseline: a second run of the same seed, which another policy steers in process."""
 
 import logging
-from dataclasses import replace
 from functools import partial
 
 from honor.association import Association
-from honor.controller import Controller
+from honor.controller import Controller, campaign_controller, checked
 from honor.metrics import Meter
 from honor.oam.live.feed import Json, picture
 from honor.ran import Ran
 from honor_bridge.address import Address
-from honor_bridge.nodes.traffic import OpenRun
+from honor_bridge.nodes.traffic import OpenRun, renumbered
 from honor_sim.messages import TWIN_SERVICE
 from honor_sim.remote import RemoteRan
 
@@ -46,14 +45,13 @@ class Twin:
             snapshot = ran.step(self._moves)
             if snapshot is None:
                 raise ValueError("its run ended early")
-            self._moves = controller.decide(snapshot).association
+            self._moves = checked(controller.decide(snapshot), controller.policy).association
         except Exception as error:  # The policy may be a user's. The real run must go on.
             self.failure = str(error) or repr(error)
             log.warning("No baseline in this run: %s", self.failure)
             self.close()
             return None
-        vehicles = (replace(r, vehicle=r.vehicle + vehicle_offset) for r in snapshot.vehicles)
-        snapshot = replace(snapshot, slot=slot, vehicles=tuple(vehicles))
+        snapshot = renumbered(snapshot, slot, vehicle_offset)
         meter.add(snapshot)
         return picture(snapshot, meter)
 
@@ -67,7 +65,7 @@ class Twin:
         self._run, self._moves, self.failure = run, {}, None
         ran = self._open_run(run)
         try:
-            self._open = ran, Controller(self._make_policy(ran.road))
+            self._open = ran, campaign_controller(self._make_policy(ran.road))
         except BaseException:
             ran.close()
             raise

@@ -13,6 +13,7 @@ from honor.cells import Road, format_cell
 from honor.metrics import Meter
 from honor.oam.live.feed import Cursor, Feed, Json
 from honor.oam.live.routes import FEED_PATH, live_routes
+from honor.policies.huc.metrics import meter_for
 from honor.ran import Position
 from honor.ric.osc.rest import PlatformError, Service
 from honor.snapshot import Snapshot
@@ -64,7 +65,7 @@ class View:
         ran, offset = traffic.ran, traffic.vehicle_offset
         # After a run without its twin, both sides' figures start again.
         if self._feed.road != ran.road or self._unpaired_run not in (None, traffic.run):
-            self._feed, self._twin_meter = Feed(ran.road, FRAMES), Meter.of(ran.road)
+            self._feed, self._twin_meter = Feed(ran.road, FRAMES), meter_for(ran.road)
             self._unpaired_run = None
         baseline = None
         if self._twin:

@@ -10,9 +10,10 @@ from google.protobuf.message import Message
 from honor.association import Association
 from honor.cells import Cell, Road
 from honor.errors import InputError
+from honor.policies.huc.road import with_huc
+from honor.policies.huc.utility import Utility
 from honor.ran import Position
 from honor.snapshot import Snapshot, Vehicle
-from honor.utility import Utility
 from honor_sim.messages import SERVICE, positions_of, snapshot_of
 from honor_sim.rpc import simulator_pb2 as pb
 
@@ -46,13 +47,9 @@ class RemoteRan:
             self._channel.close()
             raise
         utility = Utility(opened.utility.weight, opened.utility.min_rate_bps_hz)
-        self.road = Road(
-            cells=tuple(opened.cells),
-            capacity=opened.capacity,
-            slot_s=opened.slot_s,
-            cluster_size=opened.cluster_size,
-            vaps=tuple(opened.vaps),
-            utility=utility if opened.HasField("utility") else None,
+        plain = Road(tuple(opened.cells), opened.capacity, opened.slot_s, opened.cluster_size)
+        self.road = with_huc(
+            plain, tuple(opened.vaps), utility if opened.HasField("utility") else None
         )
         self.slots = opened.slot_count
         self.seed = opened.seed

@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 import grpc
 
 from honor.errors import InputError
+from honor.policies.huc.road import utility_of, vaps_of
 from honor.ran import Ran
 from honor_sim.messages import SERVICE, TWIN_SERVICE, position_messages, snapshot_message
 from honor_sim.rpc import simulator_pb2 as pb
@@ -48,8 +49,8 @@ class _Simulator:
             capacity=ran.road.capacity,
             slot_s=ran.road.slot_s,
             cluster_size=ran.road.cluster_size,
-            vaps=ran.road.vaps,
-            utility=pb.Utility(**asdict(ran.road.utility)) if ran.road.utility else None,
+            vaps=vaps_of(ran.road),
+            utility=pb.Utility(**asdict(utility)) if (utility := utility_of(ran.road)) else None,
             cell_positions=position_messages(ran.cell_positions()),
         )
 

@@ -44,7 +44,7 @@ class ParkedRan:
     anchor_wait_s = 0.0
 
     def __init__(self, slots=10**6, cluster_size=1):
-        self.road = Road(CELLS, cluster_size=cluster_size)
+        self.road = Road(CELLS, 1, cluster_size=cluster_size)
         self.slots = slots
         self.serving = {1: (A,), 2: (B,)}
         self.associations = []

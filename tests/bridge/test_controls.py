@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from honor.cells import Road, simulated_cell
 from honor.e2.node import Command
+from honor.policies.huc.road import HucRoad
 from honor_bridge.nodes.controls import Order, settle
 
 A, B, C, D = CELLS = tuple(map(simulated_cell, range(4)))
@@ -102,7 +103,7 @@ def test_a_cluster_cannot_outgrow_its_size():
 
 
 def test_a_vap_serves_one_vehicle_and_serves_it_alone():
-    road = Road(CELLS, capacity=2, cluster_size=2, vaps=(D,))
+    road = HucRoad(CELLS, capacity=2, cluster_size=2, vaps=(D,))
     orders = order(A, 1, D, "add"), order(B, 2, D), order(C, 3, D)
     assert outcome(road, CURRENT, *orders) == (
         {2: (D,)},

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 
 
 class Stay(Threshold):

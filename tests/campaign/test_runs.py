@@ -70,7 +70,7 @@ def test_results_of_another_model_at_the_same_path_are_never_reused(tmp_path):
 
 def test_results_of_a_users_edited_policy_are_never_reused(tmp_path, monkeypatch):
     source = tmp_path / "edited_policy.py"
-    source.write_text("from honor.policies.rules import Threshold as Mine\n")
+    source.write_text("from honor.policies.threshold import Threshold as Mine\n")
     monkeypatch.syspath_prepend(tmp_path)
     campaign = replace(SMALL, policies=["edited_policy:Mine"], seeds=[1000])
     assert [evaluate(campaign, tmp_path, HERE).resumed for _ in range(2)] == [0, 1]

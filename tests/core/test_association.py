@@ -31,25 +31,25 @@ def overfills(current, moves, capacity):
 
 def test_a_swap_and_a_chain_pass_whole():
     current, moves = one_each(a=1, b=2, c=3, d=4), one_each(a=2, b=1, c=4, d=5)
-    assert feasible(current, moves, 1) == moves
+    assert feasible(current, moves, lambda cell: 1) == moves
 
 
 def test_a_chain_falls_with_its_blocked_head():
     current = one_each(a=1, b=2, c=3, d=8)
-    assert feasible(current, one_each(a=2, b=3, d=9), 1) == one_each(d=9)
+    assert feasible(current, one_each(a=2, b=3, d=9), lambda cell: 1) == one_each(d=9)
 
 
 def test_a_cap_never_splits_a_swap():
     current, moves = one_each(a=1, b=2, c=3), one_each(a=2, b=1, c=4)
-    assert at_most(1, current, moves, 1) == one_each(c=4)
-    assert at_most(2, current, moves, 1) == one_each(a=2, b=1)
-    assert at_most(3, current, moves, 1) == moves
+    assert at_most(1, current, moves, lambda cell: 1) == one_each(c=4)
+    assert at_most(2, current, moves, lambda cell: 1) == one_each(a=2, b=1)
+    assert at_most(3, current, moves, lambda cell: 1) == moves
 
 
 @given(roads())
 def test_feasible_moves_overfill_nothing_and_lose_nothing_that_fits(road):
     current, moves, capacity = road
-    kept = feasible(current, moves, capacity)
+    kept = feasible(current, moves, lambda cell: capacity)
     assert kept.items() <= moves.items()
     assert not overfills(current, kept, capacity)
     assert kept == moves or overfills(current, moves, capacity)
@@ -58,8 +58,8 @@ def test_feasible_moves_overfill_nothing_and_lose_nothing_that_fits(road):
 @given(roads(), st.integers(0, 8))
 def test_capped_moves_stay_feasible(road, count):
     current, moves, capacity = road
-    moves = feasible(current, moves, capacity)
-    kept = at_most(count, current, moves, capacity)
+    moves = feasible(current, moves, lambda cell: capacity)
+    kept = at_most(count, current, moves, lambda cell: capacity)
     assert len(kept) <= count
     assert not overfills(current, kept, capacity)
     assert kept == moves or len(moves) > count

@@ -1,12 +1,12 @@
 import pytest
 
 from honor.cells import Road
-from honor.controller import CONFIRM_SLOTS, Controller, Outcome, Rules
+from honor.controller import Controller, Outcome, Rules
 from honor.policies import make_policy
 from honor.policy import Policy
 from snapshots import report, snapshot
 
-ROAD = Road((1, 2, 3))
+ROAD = Road((1, 2, 3), 1)
 PREFERS_2 = {1: 5.0, 2: 25.0, 3: 15.0}
 
 
@@ -31,9 +31,9 @@ def test_a_report_confirms_a_handover():
 
 def test_an_ignored_control_is_repeated_only_after_its_timeout():
     controller = steering()
-    decisions = [controller.decide(snapshot(s, report(7, 1, PREFERS_2))) for s in range(8)]
-    assert [slot for slot, d in enumerate(decisions) if d.controls] == [0, CONFIRM_SLOTS]
-    assert decisions[CONFIRM_SLOTS].outcomes[0][1] == Outcome.TIMED_OUT
+    decisions = [controller.decide(snapshot(s, report(7, 1, PREFERS_2))) for s in range(35)]
+    assert [slot for slot, d in enumerate(decisions) if d.controls] == [0, 20]
+    assert decisions[20].outcomes[0][1] == Outcome.TIMED_OUT
 
 
 def test_the_target_of_a_pending_handover_is_given_to_no_other():
@@ -48,7 +48,7 @@ def test_a_refusal_frees_the_vehicle():
     (control,) = controller.decide(snapshot(1, report(7, 1, PREFERS_2))).controls
     assert controller.refused(control)
     assert not controller.refused(control)
-    assert controller.decide(snapshot(2, report(7, 1, PREFERS_2))).controls
+    assert controller.decide(snapshot(2, report(7, 1, PREFERS_2))).association == {7: (3,)}
 
 
 def test_a_handover_that_the_ran_made_settles_ours():
@@ -75,7 +75,7 @@ def test_a_draining_cell_gives_up_its_vehicle():
 
 
 def test_the_cap_holds_in_every_second():
-    controller, cell, slots = steering(max_handovers_per_s=3), 1, []
+    controller, cell, slots = steering(max_handovers_per_s=3, guard=False), 1, []
     for slot in range(30):
         decision = controller.decide(snapshot(slot, report(7, cell, {cell: 0.0, 3 - cell: 20.0})))
         if decision.controls:
@@ -89,4 +89,7 @@ def test_the_cap_holds_in_every_second():
 )
 def test_a_users_policy_cannot_break_the_limits(rules, expected):
     controller = Controller(Reckless(ROAD), rules)
-    assert controller.decide(snapshot(1, report(7, 1), report(8, 3))).association == expected
+    assert (
+        controller.decide(snapshot(1, report(7, 1, PREFERS_2), report(8, 3, PREFERS_2))).association
+        == expected
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from honor.errors import InputError
-from honor.metrics import Meter
+from honor.policies.huc.metrics import meter_for
 from honor.policies.model_file import SHIPPED, load_model
 from honor_sim.freeway import Freeway, open_freeway
 from honor_training.campaign import drive
@@ -23,7 +23,7 @@ def pat(scenario, model, seeds):
     total = 0.0
     for seed in seeds:
         ran = open_freeway(scenario, seed)
-        meter = Meter.of(ran.road)
+        meter = meter_for(ran.road)
         for snapshot in drive(ran, Ddpg.of_model(ran, load_model(model))):
             meter.add(snapshot)
         total += meter.result().pat

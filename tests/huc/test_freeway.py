@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from honor.cells import Road
+from honor.association import handover_count
 from honor.errors import InputError
-from honor.metrics import Meter
+from honor.policies.huc.metrics import meter_for
+from honor.policies.huc.road import HucRoad
+from honor.policies.huc.utility import Utility
 from honor.snapshot import Snapshot, VehicleReport, wire_sinr_db
-from honor.utility import Utility, handover_count
 from honor_sim import RunSpec, check, open_ran
 from honor_sim.freeway import Freeway, open_freeway
 from honor_sim.freeway.episode import draw, mean_snr_db, speeds_mps, winner_b1_db
@@ -109,7 +110,7 @@ def test_eq_2(before, after, count):
 
 
 def test_a_slots_rate_is_its_reported_channel_with_the_cluster_chosen_on_it():
-    road = Road((1, 2, 9), 5, 1.0, 4, (9,), Utility(0.5, 10))
+    road = HucRoad((1, 2, 9), 5, 1.0, 4, (9,), Utility(0.5, 10))
     half, strong = 10 * math.log10(1023 / 2), 10 * math.log10(2**20 - 1)
     reports = [
         ((1,), {1: half + 1e-9, 2: half}),  # 10 b/s/Hz from both, for 1 handover
@@ -117,7 +118,7 @@ def test_a_slots_rate_is_its_reported_channel_with_the_cluster_chosen_on_it():
         ((9,), {9: 0.0}),  # 1, which misses C7
         ((9,), {9: 99.0}),
     ]
-    meters = Meter.of(road), Meter.of(replace(road, utility=None))
+    meters = meter_for(road), meter_for(replace(road, utility=None))
     for number, report in enumerate(reports, 1):
         for meter in meters:
             meter.add(Snapshot(number, road.cells, (VehicleReport(1, *report),)))
@@ -125,7 +126,7 @@ def test_a_slots_rate_is_its_reported_channel_with_the_cluster_chosen_on_it():
     assert (result.handovers, result.vertical_per_vehicle) == (3, 2)
     assert result.pat == pytest.approx(0.5 * 31 / 10 - 0.5 * 3 / 4)
     assert (result.par, result.rate_misses) == pytest.approx((31 / 3, 1 / 3))
-    assert meters[1].result().pat is None
+    assert not hasattr(meters[1].result(), "pat")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from honor.errors import InputError
-from honor.metrics import Meter
+from honor.policies.huc.metrics import meter_for
 from honor_sim import RunSpec
 from honor_sim.freeway import Freeway, open_freeway
 from honor_training.campaign import Campaign, InProcess, drive, evaluate
@@ -59,7 +59,7 @@ def test_the_bound_is_the_joint_optimum_and_is_reached(seed):
         weight=(0.5, 0.9)[seed % 2],
     )
     ran = open_freeway(scenario, seed)
-    policy, meter = Clairvoyant(ran), Meter.of(ran.road)
+    policy, meter = Clairvoyant(ran), meter_for(ran.road)
     for snapshot in drive(ran, policy):
         meter.add(snapshot)
     assert policy.pat == pytest.approx(joint_optimum(ran), abs=1e-6)

@@ -10,22 +10,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from honor.association import at_most, feasible
-from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.errors import InputError
 from honor.policies import check_policy, make_policy
+from honor.policies.huc.road import HucRoad
+from honor.policies.huc.utility import Utility
 from honor.snapshot import Limits, Snapshot, VehicleReport
-from honor.utility import Utility
 
 RSUS, VAPS = (1, 2, 3, 4, 5, 6, 7, 8), (21, 22)
-ROAD = Road(RSUS + VAPS, capacity=8, slot_s=1, cluster_size=4, vaps=VAPS, utility=Utility())
+ROAD = HucRoad(RSUS + VAPS, capacity=8, slot_s=1, cluster_size=4, vaps=VAPS, utility=Utility())
 POLICIES = ("huc", "huc-plus", "rss")
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 
 def slot(*vehicles, number=1, **limits):
     reports = tuple(VehicleReport(i, *vehicle) for i, vehicle in enumerate(vehicles, 1))
-    return Snapshot(number, ROAD.cells, reports, Limits(**limits))
+    return Snapshot(number, ROAD.cells, reports, Limits(usable_db=-23, **limits))
 
 
 def eq_12(road, report, cluster):
@@ -50,7 +50,7 @@ def shares_a_vap(clusters):
 def cases(draw, rsus, most_vehicles, vaps=VAPS, least_heard=1):
     size = draw(st.integers(1, 4))
     utility = Utility(draw(st.sampled_from([0, 0.05, 0.5, 0.9, 1])), draw(st.integers(1, 30)))
-    level_db = st.integers(-23, 110).map(float)
+    level_db = st.integers(-22, 110).map(float)
     free, vehicles = list(vaps), []
     for _ in range(draw(st.integers(1, most_vehicles))):
         if free and draw(st.booleans()):
@@ -97,7 +97,7 @@ some_cells = st.frozensets(st.sampled_from(ROAD.cells), max_size=3)
 @given(cases(RSUS, 5, least_heard=0), st.frozensets(st.integers(1, 5)), some_cells, some_cells)
 def test_c1_to_c6_and_the_controllers_limits_hold(name, case, pinned, closed, draining):
     road, snapshot = case
-    snapshot = replace(snapshot, limits=Limits(pinned, closed | draining, draining))
+    snapshot = replace(snapshot, limits=Limits(pinned, closed | draining, draining, usable_db=-23))
     chosen = make_policy(name, road).decide(snapshot)
     assert not shares_a_vap(chosen.values())  # C4
     for report in snapshot.vehicles:
@@ -136,11 +136,11 @@ def test_a_member_is_added_beside_the_primary_and_a_newcomer_replaces_it():
 @pytest.mark.parametrize("name", POLICIES)
 def test_with_handover_only_the_rsus_are_matched_one_to_one(name):
     snapshot = slot(((1,), {1: 0.0, 2: 40.0, 3: 35.0}), ((4,), {4: 0.0, 2: 38.0}))
-    assert make_policy(name, Road(RSUS)).decide(snapshot) == {1: (3,), 2: (2,)}
+    assert make_policy(name, HucRoad(RSUS, 1)).decide(snapshot) == {1: (3,), 2: (2,)}
 
 
 def test_a_handover_costs_11_db_on_a_road_without_a_utility_as_in_table_iii():
-    for road in (Road(RSUS), replace(ROAD, cluster_size=4)):
+    for road in (HucRoad(RSUS), replace(ROAD, cluster_size=4)):
         policy = make_policy("huc", road)
         assert policy.decide(slot(((1,), {1: 40.0, 21: 51.0})))[1] == (1,)
         assert policy.decide(slot(((1,), {1: 40.0, 21: 51.5})))[1] == (21,)
@@ -171,9 +171,9 @@ def test_huc_plus_rides_out_a_fade_and_hands_that_knowledge_on():
 
 def test_the_controller_keeps_a_second_vehicle_off_a_vap():
     current, moves = {1: (21,), 2: (1,)}, {2: (21,), 1: (1,)}
-    assert feasible(current, {2: (21,)}, 8, VAPS) == {}
-    assert feasible(current, moves, 8, VAPS) == moves
-    assert at_most(1, current, moves, 8, VAPS) == {1: (1,)}
+    assert feasible(current, {2: (21,)}, ROAD.seats) == {}
+    assert feasible(current, moves, ROAD.seats) == moves
+    assert at_most(1, current, moves, ROAD.seats) == {1: (1,)}
     greedy = Controller(make_policy("threshold", ROAD), Rules())
     both = slot(((1,), {1: 0.0, 21: 50.0}), ((1,), {1: 0.0, 21: 50.0}))
     assert greedy.decide(both).association == {1: (21,)}

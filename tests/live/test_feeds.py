@@ -12,7 +12,7 @@ from honor.errors import InputError
 from honor.oam.live import playback, watch
 from honor.oam.live.feed import Cursor
 from honor.oam.live.playback import Playback
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor.ric.osc.rmr import MessageType
 from honor.snapshot import Snapshot, VehicleReport
 from honor.traces import Provenance, open_trace, write_trace

@@ -5,13 +5,14 @@ from dataclasses import asdict
 
 import pytest
 
+from honor.policies.huc.metrics import meter_for
+
 pytest.importorskip("honor_sim._highway", reason="the simulator is not built here")
 
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from honor.controller import Controller, drive
-from honor.metrics import Meter
 from honor.policies import make_policy
 from honor_bridge.address import parse_address
 from honor_bridge.nodes.traffic import Traffic, remote_runs
@@ -26,7 +27,7 @@ SLOTS = 120
 
 def alone(policy):
     ran = open_ran(SPEC)
-    meter = Meter.of(ran.road)
+    meter = meter_for(ran.road)
     for snapshot in drive(ran, make_policy(policy, ran.road)):
         meter.add(snapshot)
     ran.close()

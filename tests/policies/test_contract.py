@@ -13,11 +13,11 @@ from honor.association import association_of, changes
 from honor.cells import Road
 from honor.errors import InputError
 from honor.policies import make_policy
-from honor.policies.matching import assign
+from honor.policies.assignment import assign
 from honor.snapshot import Limits, Snapshot
 from snapshots import report, snapshot
 
-POLICIES = ["threshold", "dt", "tuned", "honor-paper", "honor"]
+POLICIES = ["a3", "threshold", "dt", "tuned", "honor-paper", "honor"]
 CELLS = tuple(range(1, 11))
 
 
@@ -53,7 +53,7 @@ def test_every_move_is_within_the_limits(name, run, capacity):
 def test_a_shared_rsu_is_repaired(name):
     sinr_db = {1: 30.0, 2: 5.0}
     shared = snapshot(1, report(1, 1, sinr_db), report(2, 1, sinr_db), cells=CELLS)
-    assert sorted(make_policy(name, Road(CELLS)).decide(shared).values()) == [(1,), (2,)]
+    assert sorted(make_policy(name, Road(CELLS, 1)).decide(shared).values()) == [(1,), (2,)]
 
 
 @settings(max_examples=60)

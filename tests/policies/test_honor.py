@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from honor.cells import Road
+from honor.controller import Controller, Rules
 from honor.errors import InputError
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, checksum, load_model
@@ -17,7 +18,7 @@ from honor_sim import RunSpec, open_ran
 from honor_training.campaign import Campaign, InProcess, drive, evaluate
 from snapshots import report, snapshot
 
-ROAD = Road((1, 2, 3))
+ROAD = Road((1, 2, 3), 1)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,7 @@ def test_the_shipped_model_saves_most_handovers_and_keeps_delivery():
 def test_the_numbering_of_rsus_does_not_matter(run):
     road, snapshots = run
     new = dict(zip(road.cells, (7, 3, 9, 1, 10, 5, 2, 8, 4, 6), strict=True))
-    policy, renumbered = make_policy("honor", road), make_policy("honor", Road(()))
+    policy, renumbered = make_policy("honor", road), make_policy("honor", Road((), 1))
     for one in snapshots:
         reports = [
             report(r.vehicle, new[r.serving[0]], {new[c]: db for c, db in r.sinr_db.items()})
@@ -98,18 +99,18 @@ def never_move(_, features):
 
 
 def decided(spec, sinr_db, road=ROAD, slots=10):
-    policy = make_policy(spec, road)
+    controller = Controller(make_policy(spec, road), Rules(decide_only=True))
     for slot in range(slots):
-        association = policy.decide(snapshot(slot, report(1, 1, sinr_db)))
-    return association[1][0], dict(policy.fallbacks)
+        decision = controller.decide(snapshot(slot, report(1, 1, sinr_db)))
+    return decision.withheld[0].target[0] if decision.withheld else 1, decision.fallbacks
 
 
-def test_unfamiliar_inputs_fall_back_to_tuned():
+def test_unfamiliar_inputs_fall_back_to_a3():
     assert decided("honor", {1: 0.0, 2: 80.0}) == (2, {1: "unfamiliar_input"})
     assert decided("honor", {1: 25.0, 2: 10.0}) == (1, {})
 
 
-def test_slow_reports_fall_back_to_tuned():
+def test_slow_reports_fall_back_to_a3():
     assert decided("honor", {1: 5.0, 2: 20.0}, replace(ROAD, slot_s=1)) == (2, {1: "report_period"})
 
 

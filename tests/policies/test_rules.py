@@ -2,10 +2,10 @@ import pytest
 
 from honor.cells import Road
 from honor.policies import make_policy
-from honor.policies.rules import time_to_trigger_ms
+from honor.policies.dynamic_ttt import time_to_trigger_ms
 from snapshots import report, snapshot
 
-ROAD = Road((1, 2, 3))
+ROAD = Road((1, 2, 3), 1)
 
 
 def targets(spec, *neighbour_db, serving_db=10.0):

@@ -13,7 +13,7 @@ from honor.e2.dialects.ns3 import cell_of
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.errors import InputError
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor.ric.osc.rmr import Message, MessageType
 from honor.service.a1.policy_type import SteeringPolicy
 from scripted_ric import CELLS, A, B, C, car, name_of

@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 
 from bench import Bench, entries, targets
-from honor.controller import CONFIRM_SLOTS
 from honor.e2.codec import E2Error
 from honor.e2.node import Node
 from honor.policy import Policy
@@ -215,11 +214,8 @@ async def test_a_slot_that_we_ourselves_slept_through_is_not_acted_on(bench):
 
 
 async def test_an_acknowledged_control_that_does_nothing_is_given_up_and_tried_again(bench):
-    steps = [
-        bench.deliver(s / 10, burst(bench, s, car(1, A, best=B)))[0]
-        for s in range(CONFIRM_SLOTS + 1)
-    ]
-    assert [index for index, step in enumerate(steps) if step.commands] == [0, CONFIRM_SLOTS]
+    steps = [bench.deliver(s / 10, burst(bench, s, car(1, A, best=B)))[0] for s in range(31)]
+    assert [index for index, step in enumerate(steps) if step.commands] == [0, 30]
     assert bench.steering.tally.handovers["timed_out"] == 1
 
 

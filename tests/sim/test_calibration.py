@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from honor.metrics import Meter
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor_sim.highway import HighwayRan
 from honor_sim.mobility import Mobility, spread
 from honor_sim.scenario import Highway, Radio, Rsus, Traffic

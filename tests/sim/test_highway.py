@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from honor.cells import simulated_cell
 from honor.errors import InputError
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor.snapshot import SINR_FLOOR_DB, wire_latency_ms, wire_sinr_db
 from honor_sim import RunSpec, check, open_ran, road_of
 from honor_sim.highway import HighwayRan

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from honor.errors import InputError
-from honor.policies.rules import Threshold
+from honor.policies.threshold import Threshold
 from honor.snapshot import COUNTERS, Snapshot, VehicleReport
 from honor_sim import RunSpec, open_ran
 from honor_sim.messages import snapshot_message, snapshot_of

@@ -10,12 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from honor.cells import Road, simulated_cell
+from honor.controller import Controller, Outcome
 from honor.errors import InputError
+from honor.events import Event, EventKind
+from honor.policies import make_policy
+from honor.policies.model_file import SHIPPED, load_model
+from honor.reports import NOT_HEARD, Report, ReportKind
 from honor.snapshot import COUNTERS, Limits, Snapshot, VehicleReport
 from honor.traces import Provenance, TraceWriter, find_traces, open_trace, write_trace, writer
 
 A, B, C = CELLS = tuple(map(simulated_cell, range(3)))
-ROAD = Road(CELLS)
+ROAD = Road(CELLS, 1)
 MADE = Provenance("collect", "threshold", "highway", 0.2, 5, ("a note",))
 FORMAT_1 = Path(__file__).with_name("format-1.parquet")
 SNAPSHOTS = [
@@ -53,16 +58,31 @@ def test_arrays_follow_the_roads_order_and_keep_missing_apart_from_zero(tmp_path
 
 
 cells = st.integers(0, 2**60 - 1)
-floats = st.floats(allow_nan=False)
+floats = st.floats(allow_nan=False, allow_infinity=False)
+measured = st.dictionaries(cells, floats | st.just(NOT_HEARD), max_size=3)
+serving, ages = st.lists(cells, max_size=3).map(tuple), st.floats(0, 5)
 reports = st.builds(
-    VehicleReport,
+    Report,
     st.integers(0, 2**62),
-    st.lists(cells, min_size=1, max_size=3).map(tuple),
-    st.dictionaries(cells, floats, max_size=3),
+    serving,
+    *[measured] * 4,
     st.none() | floats,
     *[st.none() | st.integers(0, 2**40)] * len(COUNTERS),
+    *[st.none() | floats] * 2,
+    st.sampled_from(ReportKind),
+    ages,
 )
-slots = st.tuples(st.lists(cells, max_size=3).map(tuple), st.lists(reports, max_size=3).map(tuple))
+events = st.builds(
+    Event, st.sampled_from(EventKind), cells, serving, serving, ages, st.booleans(), ages
+)
+slots = st.tuples(
+    serving,
+    st.lists(reports, max_size=3),
+    st.just(Limits()),
+    st.lists(events, max_size=2).map(tuple),
+    st.floats(0, 0.09),
+    st.booleans(),
+)
 
 
 @settings(max_examples=40)
@@ -73,7 +93,27 @@ def test_any_snapshots_read_back_equal(tmp_path, monkeypatch, by_slot):
     write_trace(tmp_path / "t.parquet", ROAD, MADE, snapshots)
     trace = open_trace(tmp_path)
     assert list(trace.snapshots()) == snapshots
+    assert [list(s.reports) for s in trace.snapshots()] == [by_slot[s][1] for s in sorted(by_slot)]
     assert sum(len(a.vehicle) for a in trace.arrays()) == sum(len(s.vehicles) for s in snapshots)
+
+
+def test_each_decision_is_kept_with_its_grounds_and_its_outcome(tmp_path):
+    controller = Controller(make_policy("honor", ROAD))
+    heard, decisions = {A: 2.0, B: 25.0}, []
+    with TraceWriter(tmp_path / "t.parquet", ROAD, MADE) as out:
+        for slot in range(20):
+            serving = next((c.target for d in decisions for c in d.controls), (A,))
+            arrived = Snapshot(slot, CELLS, [VehicleReport(7, serving, heard)])
+            decisions.append(controller.decide(arrived))
+            out.add(arrived, decisions[-1])
+    rows = list(open_trace(tmp_path).rows())
+    (control,) = (control for row in rows for control in row.controls)
+    assert control.grounds == decisions[control.slot].controls[0].grounds
+    assert (control.grounds.reason, control.grounds.policy) == ("best_score", "honor")
+    assert control.grounds.model_sha256 == load_model(SHIPPED["honor"]).sha256
+    assert control.grounds.level_db == heard
+    assert control.grounds.scores[B] > control.grounds.scores[A]
+    assert rows[control.slot + 1].outcomes == ((control, Outcome.CONFIRMED),)
 
 
 def test_a_long_trace_is_read_in_batches_without_its_limits(tmp_path, monkeypatch):
@@ -122,7 +162,7 @@ def with_header(table, **changes):
     ("spoil", "cause"),
     [
         (lambda t: pa.table({"x": [1]}), "not a HONOR trace"),
-        (lambda t: with_header(t, format=2, road="new"), "format 2.*upgrade"),
+        (lambda t: with_header(t, format=3, road="new"), "format 3.*upgrade"),
         (lambda t: with_header(t, road=7), "damaged trace header"),
         (lambda t: with_header(t, road={"cells": [1], "slot_s": 0}), "damaged trace header"),
         (lambda t: with_header(t, road={"cells": [2**70]}), "damaged trace header"),

@@ -149,10 +149,19 @@ def test_a_new_policy_or_a_clock_that_goes_back_starts_another_recording(tmp_pat
     with Recorder(tmp_path, ROAD, XAPP) as live:
         for slot in (5, 6, 2, 3):
             live.record(snapshot(slot))
-        live.restart(ROAD, Provenance("xapp", "tuned"))
+        live.follow(ROAD, Provenance("xapp", "tuned"))
         live.record(snapshot(4))
     found = [(trace.provenance.policy, slots_of(trace)) for trace in find_traces([tmp_path])]
     assert found == [("honor", [5, 6]), ("honor", [2, 3]), ("tuned", [4])]
+
+
+def test_a_road_that_gains_a_cell_keeps_its_recording(tmp_path):
+    with Recorder(tmp_path, Road(CELLS[:9]), XAPP) as live:
+        live.record(snapshot(1))
+        live.follow(ROAD, XAPP)
+        live.record(snapshot(2))
+    trace = open_trace(tmp_path)
+    assert (trace.road, slots_of(trace)) == (ROAD, [1, 2])
 
 
 def test_a_recording_fetched_twice_is_one_trace_at_its_fullest(tmp_path):

@@ -30,7 +30,7 @@ class Interrupted(Exception):
 def rewritten(logs, folder, **fields):
     for index, trace in enumerate(find_traces([logs])):
         run = (
-            replace(one, vehicles=tuple(replace(r, **fields) for r in one.vehicles))
+            replace(one, reports=[replace(r, **fields) for r in one.vehicles])
             for one in trace.snapshots()
         )
         write_trace(folder / f"{index}.parquet", trace.road, trace.provenance, run)

@@ -1,7 +1,7 @@
 """Which cells serve each vehicle, and which changes to that can be made together."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeAlias
 
 from honor.cells import Cell
@@ -11,8 +11,13 @@ Association: TypeAlias = Mapping[Vehicle, tuple[Cell, ...]]
 """Per vehicle the primary cell, then the other members ascending. One left out stays as it is."""
 
 
+Seats: TypeAlias = Callable[[Cell], int]
+"""How many vehicles each cell may serve."""
+
+
 def association_of(snapshot: Snapshot) -> Association:
-    return {report.vehicle: report.serving for report in snapshot.vehicles}
+    reports = snapshot.reports
+    return dict(zip(reports.vehicle.tolist(), reports.serving_cells, strict=True))
 
 
 def changes(current: Association, intended: Association) -> Association:
@@ -20,32 +25,36 @@ def changes(current: Association, intended: Association) -> Association:
     return {v: cells for v, cells in sorted(intended.items()) if current.get(v, cells) != cells}
 
 
-def feasible(
-    current: Association, moves: Association, capacity: int, vaps: Collection[Cell] = ()
-) -> Association:
+def handover_count(before: Collection[Cell], after: Collection[Cell]) -> int:
+    """The HUC paper's Eq. 2. Adding, releasing or replacing one cell each count once."""
+    return max(len(before), len(after)) - sum(cell in before for cell in after)
+
+
+def feasible(current: Association, moves: Association, seats: Seats) -> Association:
     """The moves that can be applied together without overfilling a cell (Eq. 1c).
 
     Swaps and chains pass whole. Where a cell would overflow, its latest arrivals are dropped,
     and with them every move that needed the room that a dropped one would have left.
-    Each of `vaps` has room for one (HUC's C4).
     """
     kept = dict(moves)
     load = Counter(cell for cells in {**current, **kept}.values() for cell in cells)
-    while overfilling := [
-        vehicle
-        for vehicle, cells in kept.items()
-        if any(load[c] > (1 if c in vaps else capacity) for c in cells if c not in current[vehicle])
-    ]:
-        dropped = overfilling[-1]
-        load.subtract(kept.pop(dropped))
-        load.update(current[dropped])
+    arriving: dict[Cell, list[Vehicle]] = {}
+    for vehicle, cells in moves.items():
+        for cell in set(cells).difference(current[vehicle]):
+            arriving.setdefault(cell, []).append(vehicle)
+    unsettled = list(arriving)
+    while unsettled:
+        cell = unsettled.pop()
+        while load[cell] > seats(cell) and arriving.get(cell):
+            if (dropped := arriving[cell].pop()) in kept:
+                load.subtract(kept.pop(dropped))
+                load.update(current[dropped])
+                unsettled += current[dropped]
     return kept
 
 
-def at_most(
-    count: int, current: Association, moves: Association, capacity: int, vaps: Collection[Cell] = ()
-) -> Association:
-    """Up to `count` of the feasible `moves`. A move comes with all that must make room for it."""
+def at_most(count: int, current: Association, moves: Association, seats: Seats) -> Association:
+    """The first `count` of the feasible `moves`. Each comes with all that must make room for it."""
     load = Counter(cell for cells in current.values() for cell in cells)
     leaving: dict[Cell, list[Vehicle]] = {}
     for vehicle, cells in moves.items():
@@ -60,7 +69,7 @@ def at_most(
             change.subtract(current[vehicle])
             change.update(moves[vehicle])
             for cell in set(moves[vehicle]).difference(current[vehicle]):
-                if load[cell] + change[cell] > (1 if cell in vaps else capacity):
+                if load[cell] + change[cell] > seats(cell):
                     group += [v for v in leaving[cell] if v not in kept and v not in group][:1]
             if len(kept) + len(group) > count:
                 break

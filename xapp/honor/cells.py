@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from honor.errors import InputError
-from honor.utility import Utility
 
 Cell: TypeAlias = int
 """An NR CGI (TS 38.413 9.3.1.7) as one integer: the 3 PLMN octets above the 36-bit NCI."""
@@ -13,6 +12,8 @@ Cell: TypeAlias = int
 NCI_BITS = 36
 TEST_PLMN = bytes.fromhex("00f110")  # MCC 001, MNC 01
 SLOT_S = 0.1
+NO_LIMIT = 2**31 - 1
+"""The capacity of a cell that takes any number of UEs."""
 
 
 def nr_cgi(plmn: bytes, nci: int) -> Cell:
@@ -53,17 +54,15 @@ class Road:
 
     cells: tuple[Cell, ...]
     """In the order of the model's RSUs, where a model has one."""
-    capacity: int = 1
-    """Vehicles that one RSU may serve at once. The paper's Eq. 1c has 1."""
+    capacity: int = NO_LIMIT
+    """Vehicles that one cell may serve at once. The paper's Eq. 1c has 1."""
     slot_s: float = SLOT_S
     cluster_size: int = 1
     """Cells that may serve one vehicle at once. 1 where the nodes offer only handover."""
-    vaps: tuple[Cell, ...] = ()
-    """Those of `cells` that are vehicles' access points. Each serves one vehicle, and alone."""
-    utility: Utility | None = None
-    """Where the road is judged by the HUC paper's Eq. 12."""
 
-    def allows(self, cluster: tuple[Cell, ...]) -> bool:
-        """Whether these cells may serve one vehicle together (HUC's C2, C3, C5 and C6)."""
-        most = 1 if any(cell in self.vaps for cell in cluster) else self.cluster_size
-        return 0 < len(set(cluster)) == len(cluster) <= most
+    def seats(self, cell: Cell) -> int:
+        return self.capacity
+
+    def allows(self, cells: tuple[Cell, ...]) -> bool:
+        """Whether these cells may serve one vehicle together."""
+        return 0 < len(set(cells)) == len(cells) <= self.cluster_size

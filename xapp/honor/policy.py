@@ -10,24 +10,29 @@ from honor.snapshot import Snapshot, Vehicle
 
 
 class Policy(ABC):
-    """Snapshot in, Association out. It may remember earlier slots, and has no I/O or clock."""
+    """Snapshot in, Association out. It may remember earlier Snapshots, and has no I/O or clock."""
 
     needs: frozenset[str] = frozenset({"sinr_db"})
-    """The fields of `VehicleReport` that every steered node must report."""
+    """The fields of `VehicleReport` that every steered node must report. `sinr_db` is any level."""
+    spec = ""
+    """Its name and settings, as `make_policy` got them."""
+    model_sha256: str | None = None
+    from_paper = False
+    """A paper's own policy or baseline. Campaigns run it unguarded, to get the paper's figures."""
 
     fallbacks: Mapping[Vehicle, str] = MappingProxyType({})
-    """The vehicles that a simpler rule decided for in the last slot, each with the reason."""
+    """The vehicles that its last decision left to the A3 rule, each with the reason."""
 
     def __init__(self, road: Road) -> None:
         self.road = road
 
     @abstractmethod
     def decide(self, snapshot: Snapshot) -> Association:
-        """Where each vehicle should be in the next slot, within `snapshot.limits`."""
+        """Where each vehicle should be from now on, within `snapshot.limits`."""
 
     def inherit(self, previous: "Policy") -> None:  # noqa: B027
         """Take over what the policy that this one replaces remembers, where that is of use."""
 
     def values(self, vehicle: Vehicle) -> Mapping[Cell, float]:
-        """The scores behind the last decision, for display."""
+        """The scores behind the last decision. They are recorded with each handover."""
         return {}

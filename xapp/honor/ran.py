@@ -1,4 +1,4 @@
-"""The interface of every simulated radio network."""
+"""The interface of every simulated or recorded radio network."""
 
 from collections.abc import Mapping
 from typing import Protocol, TypeAlias
@@ -17,15 +17,16 @@ class Ran(Protocol):
 
     @property
     def slots(self) -> int:
-        """How many Snapshots the run gives."""
+        """How many periods the run lasts."""
 
     @property
     def anchor_wait_s(self) -> float:
         """Vehicle-seconds so far on the LTE anchor for want of a free RSU."""
 
     def step(self, association: Association) -> Snapshot | None:
-        """Apply the controls, then departures, then admissions, and run one slot.
+        """Take the controls, and run to the end of the slot or to the next event report.
 
+        Returns the reports and events that have reached the xApp since the last call.
         The first call takes an empty Association. Returns `None` once the run is over.
         Raises `ValueError` for an Association that the network cannot take.
         """

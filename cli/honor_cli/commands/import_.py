@@ -1,5 +1,6 @@
 """`honor import`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,6 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Turn ns-O-RAN's KPM logs, or any CSV or Parquet export, into traces."""
-    from honor_training.campaign.results import metrics_row
     from honor_training.importers import import_logs
 
     with progress("Files") as advance:
@@ -35,7 +35,7 @@ def command(
     rows = [
         {
             "trace": str(run.trace),
-            **metrics_row(run.metrics),
+            **asdict(run.metrics),
             "slots": run.slots,
             "vehicles": run.vehicles,
         }

@@ -40,7 +40,6 @@ def command(
     from honor.policies import check_policy, make_policy
     from honor.traces import find_traces
     from honor_training.campaign.replay import replay
-    from honor_training.campaign.results import metrics_row
 
     rows = []
     with redirect_stdout(sys.stderr):  # What a user's policy prints stays out of the JSON.
@@ -54,7 +53,7 @@ def command(
                     trace, steering, partial(log, trace), lambda: advance(next(done), total)
                 )
                 row = {"trace": trace.name, "logged_policy": trace.provenance.policy}
-                rows.append({**row, **asdict(result), "logged": metrics_row(result.logged)})
+                rows.append({**row, **asdict(result)})
     totals = {name: sum(row[name] for row in rows) for name in _COUNTS}
     if json:
         print_json({"policy": policy, "slots": total, **totals, "traces": rows})

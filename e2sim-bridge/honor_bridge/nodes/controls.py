@@ -48,7 +48,7 @@ def settle(
         for vehicle, indices in changes.items()
     }
     wanted = {v: cells for v, cells in outcomes.items() if not isinstance(cells, Refusal)}
-    moves = feasible(current, wanted, road.capacity, road.vaps)
+    moves = feasible(current, wanted, road.seats)
     for vehicle, outcome in outcomes.items():
         if vehicle not in moves:
             refusal = outcome if isinstance(outcome, Refusal) else _impossible("the RSU is full")

@@ -93,12 +93,14 @@ class Traffic:
 
     def _renumbered(self, snapshot: Snapshot) -> Snapshot:
         if self._runs_opened > 1:
-            vehicles = tuple(
-                replace(report, vehicle=report.vehicle + self._vehicle_offset)
-                for report in snapshot.vehicles
-            )
-            snapshot = replace(snapshot, slot=snapshot.slot + self._slot_offset, vehicles=vehicles)
+            snapshot = renumbered(snapshot, snapshot.slot + self._slot_offset, self._vehicle_offset)
         self._last_slot = snapshot.slot
-        if snapshot.vehicles:
-            self._last_vehicle = max(self._last_vehicle, snapshot.vehicles[-1].vehicle)
+        self._last_vehicle = int(snapshot.reports.vehicle.max(initial=self._last_vehicle))
         return snapshot
+
+
+def renumbered(snapshot: Snapshot, slot: int, vehicle_offset: int) -> Snapshot:
+    """A later run's Snapshot, numbered so that it follows the earlier runs."""
+    reports = replace(snapshot.reports, vehicle=snapshot.reports.vehicle + vehicle_offset)
+    events = tuple(replace(e, vehicle=e.vehicle + vehicle_offset) for e in snapshot.events)
+    return replace(snapshot, slot=slot, reports=reports, events=events)

@@ -83,7 +83,8 @@ class FreewayRan:
 def _report(
     vehicle: Vehicle, cluster: tuple[Cell, ...], covering: Mapping[Cell, float]
 ) -> VehicleReport:
-    """The members that are in coverage, and the strongest others, as a node would cut it."""
+    """The members, at the floor if out of coverage, and the strongest others, as a node cuts it."""
+    covering = dict.fromkeys(cluster, SINR_FLOOR_DB) | dict(covering)
     if len(covering) > MAX_REPORTED_CELLS:
         ranked = sorted(covering, key=lambda cell: (cell not in cluster, -covering[cell]))
         covering = {cell: covering[cell] for cell in sorted(ranked[:MAX_REPORTED_CELLS])}

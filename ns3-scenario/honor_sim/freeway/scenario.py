@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from honor.cells import Road, simulated_cell
+from honor.cells import simulated_cell
+from honor.policies.huc.road import HucRoad
+from honor.policies.huc.utility import Utility
 from honor.ran import Position
-from honor.utility import Utility
 from honor_sim.scenario import AnyCase, Settings
 
 MAX_LINK_SLOTS = 20_000_000
@@ -121,8 +122,10 @@ class Freeway(Settings):
             for i in range(self.rsus.count)
         )
 
-    def policy_road(self) -> Road:
+    def policy_road(self) -> HucRoad:
         """The RSUs, then the VAPs. Resource blocks are orthogonal, so an RSU has room for all."""
         cells = tuple(simulated_cell(i) for i in range(self.rsus.count + self.vaps.count))
         vaps = cells[self.rsus.count :]
-        return Road(cells, self.vehicles.count, self.slot_s, self.cluster_size, vaps, self.utility)
+        return HucRoad(
+            cells, self.vehicles.count, self.slot_s, self.cluster_size, vaps, self.utility
+        )

@@ -11,8 +11,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from honor.association import Association
-from honor.controller import Controller
-from honor.metrics import Meter
+from honor.controller import Controller, Rules
+from honor.policies.huc.metrics import meter_for
 from honor.policy import Policy
 from honor.ran import Ran
 from honor.snapshot import SINR_FLOOR_DB, Snapshot, Vehicle
@@ -91,8 +91,8 @@ class HandoverEnv(gymnasium.Env[Observation, Action]):
         run_seed = int((options or {}).get("run_seed", drawn))
         self._ran = open_ran(replace(self._spec, seed=run_seed))
         self._wishes = _Wishes(self.road)
-        self._controller = Controller(self._wishes)
-        self._meter = Meter.of(self.road)
+        self._controller = Controller(self._wishes, Rules(guard=False))  # An agent must explore.
+        self._meter = meter_for(self.road)
         self._row_of: dict[Vehicle, int] = {}
         self._slots_left = self._ran.slots
         self._snapshot = Snapshot(0, self.road.cells, ())

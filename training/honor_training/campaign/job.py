@@ -4,11 +4,13 @@ import re
 import tempfile
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from itertools import filterfalse
+from math import isnan
 from pathlib import Path
 
-from honor.controller import drive
+from honor.controller import campaign_controller, steer
 from honor.errors import InputError
-from honor.metrics import Meter
+from honor.policies.huc.metrics import meter_for
 from honor.policies.spec import PolicySpec, parse
 from honor.traces import Provenance, TraceWriter
 from honor_sim import RunSpec, open_ran
@@ -85,15 +87,25 @@ def _measure(job: Job, spec: RunSpec, model: Path | None, trace: Path | None) ->
     with ExitStack() as stack:
         ran = stack.enter_context(closing(open_ran(spec)))
         writer = trace and stack.enter_context(TraceWriter(trace, ran.road, _provenance(job)))
-        meter = Meter.of(ran.road)
+        meter = meter_for(ran.road)
         latencies_ms: list[float] = []
-        for snapshot in drive(ran, make_policy(ran)):
+        controller = campaign_controller(make_policy(ran))
+        for snapshot, decision in steer(ran, controller):
             meter.add(snapshot)
-            latencies_ms += [r.latency_ms for r in snapshot.vehicles if r.latency_ms is not None]
+            latencies_ms += filterfalse(isnan, snapshot.reports.scalar("latency_ms").tolist())
             if writer:
-                writer.add(snapshot)
-        bins = bin_latencies(latencies_ms)
-        return Run(job.policy, spec.density, spec.seed, meter.result(), ran.anchor_wait_s, bins)
+                writer.add(snapshot, decision)
+        counts, bins = controller.counts, bin_latencies(latencies_ms)
+        return Run(
+            job.policy,
+            spec.density,
+            spec.seed,
+            meter.result(),
+            ran.anchor_wait_s,
+            bins,
+            counts.fallback_share,
+            counts.dropped.total(),
+        )
 
 
 def _provenance(job: Job) -> Provenance:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from honor.errors import InputError
 from honor.policies import model_path, takes_model
+from honor.policies.huc.road import utility_of
 from honor.policies.spec import parse
 from honor.policy import Policy
 from honor_sim import RunSpec, check, road_of
@@ -47,7 +48,7 @@ class Campaign:
         return "rss" if self._has_utility() else QOS_BASELINE
 
     def _has_utility(self) -> bool:
-        return road_of(RunSpec(str(self.scenario))).utility is not None
+        return utility_of(road_of(RunSpec(str(self.scenario)))) is not None
 
     def model_of(self, policy: str) -> Path | None:
         return model_path(policy, self.model and Path(self.model))

@@ -8,7 +8,8 @@ import numpy as np
 from honor.association import Association, association_of, changes
 from honor.controller import Control, Controller, Rules
 from honor.errors import InputError
-from honor.metrics import Meter, RunMetrics
+from honor.metrics import RunMetrics
+from honor.policies.huc.metrics import meter_for
 from honor.policy import Policy
 from honor.traces import Trace
 
@@ -36,7 +37,7 @@ def replay(
     """The vehicles stay where the trace has them, whatever the policy decides."""
     _check_needs(trace, policy)
     controller = Controller(policy, Rules(decide_only=True))
-    meter = Meter.of(trace.road)
+    meter = meter_for(trace.road)
     decisions = new = agreed = declined = 0
     asked: dict[int, Control] = {}
     before: Association = {}

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import numpy as np
 
-from honor.metrics import UTILITY_FIGURES, RunMetrics
+from honor.metrics import RunMetrics
+from honor.policies.huc.metrics import HucMetrics
 
 BINS_PER_OCTAVE = 32
 """Latencies are kept as counts in bins 2% wide, for the box plots of the paper's figure 7."""
@@ -18,11 +18,15 @@ class Run:
     policy: str
     density: float
     seed: int
-    metrics: RunMetrics
+    metrics: HucMetrics | RunMetrics
     anchor_wait_s: float
     """Vehicle-seconds on the LTE anchor for want of a free RSU."""
     latency_bins: Mapping[int, int] = field(default_factory=dict, repr=False)
     """Vehicle-slots by `round(BINS_PER_OCTAVE * log2(latency_ms))`."""
+    fallback_share: float | None = None
+    """Of the handovers, those that the A3 rule made in the policy's place."""
+    dropped_moves: int | None = None
+    """Moves that the policy asked for, and that the Controller did not allow."""
 
     def row(self) -> dict[str, object]:
         """As `--json` and `runs.csv` give it."""
@@ -30,15 +34,11 @@ class Run:
             "policy": self.policy,
             "density": self.density,
             "seed": self.seed,
-            **metrics_row(self.metrics),
+            **asdict(self.metrics),
             "anchor_wait_s": self.anchor_wait_s,
+            "fallback_share": self.fallback_share,
+            "dropped_moves": self.dropped_moves,
         }
-
-
-def metrics_row(metrics: RunMetrics) -> dict[str, Any]:
-    """HUC's figures are there only for a road that has them."""
-    absent = UTILITY_FIGURES if metrics.pat is None else ()
-    return {name: value for name, value in asdict(metrics).items() if name not in absent}
 
 
 def bin_latencies(latencies_ms: Sequence[float]) -> dict[int, int]:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from honor.association import Association
 from honor.cells import Road
-from honor.policies.matching import Floats, Indices, sinr_matrix
+from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.policy import prices_for
@@ -61,7 +61,10 @@ def _episode(road: Road, future: Sequence[Snapshot], reports: list[tuple[int, Ve
         step=np.unique([slot for slot, _ in reports], return_inverse=True)[1].astype(np.int32),
         previous=np.array([row.get((slot - 1, v), -1) for slot, v in reports], dtype=np.int32),
         serving=np.array([column[r.serving[0]] for s in future for r in s.vehicles], np.int16),
-        sinr_db=np.concatenate([sinr_matrix(snapshot, column) for snapshot in future]),
+        sinr_db=np.array(
+            [[r.sinr_db.get(c, np.nan) for c in column] for s in future for r in s.vehicles],
+            np.float32,
+        ),
         scalars=np.empty((len(reports), 0), dtype=np.float32),
     )
 

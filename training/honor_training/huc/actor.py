@@ -141,6 +141,8 @@ class Observer:
 
 
 class Ddpg(Policy):
+    from_paper = True
+
     def __init__(self, ran: FreewayRan, layout: Layout, actor: Callable[[Floats], Floats]) -> None:
         super().__init__(ran.road)
         self._observer, self._actor = Observer(ran, layout), actor

@@ -178,6 +178,8 @@ def _share_vaps(legs: list[_Leg], last_slot: int) -> list[_Leg]:
 
 
 class Clairvoyant(Policy):
+    from_paper = True
+
     def __init__(self, ran: FreewayRan) -> None:
         super().__init__(ran.road)
         snr_db = ran.episode.snr_db[:-1]

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from honor.association import Association
-from honor.metrics import Meter
+from honor.association import Association, handover_count
+from honor.policies.huc.metrics import meter_for, pat_of
+from honor.policies.huc.utility import linear, rate_bps_hz
 from honor.policies.matching import Floats
 from honor.policies.model_file import ModelCard
 from honor.snapshot import Snapshot
-from honor.utility import handover_count, linear, rate_bps_hz
 from honor_sim.freeway import Freeway, open_freeway
 from honor_training.huc.actor import RECIPE, THRESHOLD, Ddpg, Layout, Observer
 from honor_training.recipes.checkpoint import Checkpoint
@@ -153,12 +153,12 @@ def _mean_pat(learner: Learner, scenario: Freeway) -> float:
     total = 0.0
     for seed in SELECTION_SEEDS:
         ran = open_freeway(scenario, seed)
-        policy, meter = Ddpg(ran, Layout.of_scenario(scenario), learner.act), Meter.of(ran.road)
+        policy, meter = Ddpg(ran, Layout.of_scenario(scenario), learner.act), meter_for(ran.road)
         association: Association = {}
         while snapshot := ran.step(association):
             meter.add(snapshot)
             association = policy.decide(snapshot)
-        total += meter.result().pat or 0.0
+        total += pat_of(meter.result())
     return total / len(SELECTION_SEEDS)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from honor.association import Association
 from honor.cells import Cell, Road
 from honor.policies.huc.migration import in_order
+from honor.policies.huc.road import vaps_of
 from honor.policies.spec import Settings
 from honor.policy import Policy
 from honor.ran import Ran
@@ -24,7 +25,7 @@ def within_reach(wanted: Sequence[Cell], report: VehicleReport, road: Road) -> l
     reached = [cell for cell in wanted if cell in heard]
     if reached and len(reached) == len(wanted):
         return reached
-    spare = [cell for cell in heard if cell not in wanted and cell not in road.vaps]
+    spare = [cell for cell in heard if cell not in wanted and cell not in vaps_of(road)]
     spare.sort(key=heard.__getitem__, reverse=True)
     members = [cell for cell in spare if cell in report.serving]
     return (reached + members)[: len(wanted)] or spare[:1]
@@ -33,10 +34,12 @@ def within_reach(wanted: Sequence[Cell], report: VehicleReport, road: Road) -> l
 class Dual(Policy):
     """The two nearest RSUs, or the nearest where clusters hold one."""
 
+    from_paper = True
+
     def __init__(self, ran: Ran, settings: DualSettings) -> None:
         super().__init__(ran.road)
         self._ran, self._skip = ran, settings.skip
-        self._rsus = {c: at for c, at in ran.cell_positions().items() if c not in ran.road.vaps}
+        self._rsus = {c: at for c, at in ran.cell_positions().items() if c not in vaps_of(ran.road)}
 
     def decide(self, snapshot: Snapshot) -> Association:
         size, places = min(self.road.cluster_size, 2), self._ran.vehicle_positions()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from honor.policies.huc.metrics import pat_of
 from honor.policies.model_file import load_model
 from honor.policies.spec import parse
 from honor_training.campaign import Estimate, Run, Summary
@@ -46,7 +47,7 @@ def gap_closed(runs: Sequence[Run], policy: str = "huc-plus") -> tuple[str, Esti
     """The best of the paper's rules, and how much of its gap to the bound `policy` closes."""
     pats: dict[str, list[float]] = {}
     for run in runs:
-        pats.setdefault(run.policy, []).append(run.metrics.pat or 0.0)
+        pats.setdefault(run.policy, []).append(pat_of(run.metrics))
     if not pats.keys() >= {policy, BOUND, *_RIVALS}:
         return None
     best = max(_RIVALS, key=lambda name: sum(pats[name]))

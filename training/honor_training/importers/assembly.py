@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from honor.cells import Cell
-from honor.metrics import ABSENCE_S
 from honor.snapshot import COUNTERS, Snapshot, Vehicle, VehicleReport
+from honor.ues import ABSENCE_S
 from honor_training.importers.rows import Row
 from honor_training.importers.spool import Clock, Spool, numeric_id
 
@@ -100,7 +100,7 @@ class Assembly:
             (cells[track.cell],),
             dict(sorted((cells[c], sinr) for c, sinr in sighting.sinr_db.items() if c in cells)),
             values.get("latency_ms"),
-            *(round(values[name]) if name in values else None for name in COUNTERS),
+            *(round(values[name]) if name in values else None for name in COUNTERS),  # type: ignore[arg-type]
         )
 
     def _arrive(self, slot: int, ue: str) -> _Track:

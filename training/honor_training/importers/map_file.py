@@ -18,7 +18,7 @@ from pydantic import (
 from honor.cells import Cell, parse_cell, simulated_cell
 from honor.documents import explain, read_yaml
 from honor.errors import InputError
-from honor.metrics import ABSENCE_S
+from honor.ues import ABSENCE_S
 from honor_training.importers import spelling
 
 _Unit = BeforeValidator(

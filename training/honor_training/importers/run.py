@@ -10,8 +10,9 @@ from pathlib import Path
 
 from honor.cells import SLOT_S, Cell, Road, format_cell, parse_cell, simulated_cell
 from honor.errors import InputError
-from honor.metrics import ABSENCE_S, RunMetrics
+from honor.metrics import RunMetrics
 from honor.traces import Provenance, write_trace
+from honor.ues import ABSENCE_S
 from honor_training.importers.assembly import Assembly, Joining
 from honor_training.importers.rows import RowReader
 from honor_training.importers.source import Source

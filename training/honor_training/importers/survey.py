@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from honor.metrics import Meter
+from honor.reports import COUNTERS
 from honor.snapshot import Snapshot
-from honor.traces.format import SCALARS
+
+SCALARS = ("latency_ms", *COUNTERS)
 
 _FLEETING_SHARE = 0.01
 _FINDINGS = {

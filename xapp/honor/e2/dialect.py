@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from honor.cells import Cell
 from honor.e2 import e2ap, profile
@@ -145,7 +145,9 @@ class Dialect(ABC):
         sinr_db = {cell: db for cell, value in sinrs if (db := in_db(value)) is not None}
         latency = values.pop("latency_ms", None)
         latency_ms = None if latency is None else latency / self._latency_units_per_ms
-        counts = {field: profile.valid_count(value) for field, value in values.items()}
+        counts: dict[str, Any] = {
+            field: profile.valid_count(value) for field, value in values.items()
+        }
         return VehicleReport(
             vehicle, serving, sinr_db, profile.valid_latency_ms(latency_ms), **counts
         )

@@ -8,15 +8,17 @@ from pathlib import Path
 from honor.cells import Road
 from honor.errors import InputError
 from honor.policies import huc, paper
+from honor.policies.a3 import A3, A3Settings
+from honor.policies.dynamic_ttt import DynamicTtt
 from honor.policies.model_file import SHIPPED, load_model
 from honor.policies.q_network import policy as learned
-from honor.policies.rules import DynamicTtt, Threshold
 from honor.policies.spec import PolicySpec, Settings, parse
+from honor.policies.threshold import Threshold
 from honor.policies.tuned import Tuned, TunedSettings
 from honor.policy import Policy
 
 DEFAULT_POLICY = "honor"
-NAMES = ("threshold", "dt", "tuned", "honor-paper", "honor", "huc", "huc-plus", "rss")
+NAMES = ("a3", "threshold", "dt", "tuned", "honor-paper", "honor", "huc", "huc-plus", "rss")
 IN_PROCESS_ONLY = {"clairvoyant": "the future", "dual": "positions", "huc-ddpg": "positions"}
 """Policies that need what no report carries."""
 
@@ -39,7 +41,9 @@ def check_policy(text: str, model: Path | None = None) -> None:
 
 
 def make_policy(text: str, road: Road, model: Path | None = None) -> Policy:
-    return _builder(text, model)(road)
+    policy = _builder(text, model)(road)
+    policy.spec = str(parse(text))
+    return policy
 
 
 def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
@@ -48,6 +52,8 @@ def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
     if model is not None and path is None:
         raise InputError(f"policy {spec.name} takes no model, and {model} was given")
     match spec.name:
+        case "a3":
+            return partial(A3, settings=spec.validated(A3Settings))
         case "threshold" | "dt":
             spec.validated(Settings)
             return Threshold if spec.name == "threshold" else DynamicTtt

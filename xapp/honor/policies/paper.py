@@ -43,6 +43,7 @@ def check_model(model: Model) -> None:
 
 class HonorPaper(MatchingPolicy):
     needs = frozenset({"sinr_db", *LINK_FIELDS})
+    from_paper = True
 
     def __init__(self, road: Road, model: Model) -> None:
         super().__init__(road)
@@ -52,12 +53,12 @@ class HonorPaper(MatchingPolicy):
                 f"model {model.path}: made for {len(model.card.cells)} RSUs, "
                 f"and this road has {len(road.cells)}"
             )
-        self._model = model
+        self._model, self.model_sha256 = model, model.sha256
 
     def scores(self, snapshot: Snapshot, sinr_db: Floats, serving: Indices) -> Floats:
         rsus = len(self.road.cells)
-        link = [[getattr(report, name) for name in LINK_FIELDS] for report in snapshot.vehicles]
-        states = local_states(sinr_db[:, :rsus], np.array(link, dtype=np.float32))
+        link = np.stack([snapshot.reports.scalar(name) for name in LINK_FIELDS], axis=1)
+        states = local_states(sinr_db[:, :rsus], link.astype(np.float32))
         scores = np.full(sinr_db.shape, -LAST_RESORT, dtype=np.float32)
         waiting = np.flatnonzero(serving < rsus)
         # A branch holds one vehicle. Those that share an RSU take its branch in turn.

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from honor.metrics import ABSENCE_S
 from honor.policies.matching import Floats, Indices, floored
-from honor.snapshot import SINR_FLOOR_DB, Snapshot, Vehicle
+from honor.policies.memory import Memory
+from honor.snapshot import SINR_FLOOR_DB, Snapshot
 
 LOSSY_DB = 6.0  # Below this, even a lone link loses 3% of its packets.
 
@@ -60,10 +60,11 @@ class Tracks:
     def advanced(
         self, sinr_db: Floats, serving: Indices, elapsed_s: Floats, constants_s: Floats
     ) -> "Tracks":
-        """After one more report per vehicle, `elapsed_s` after its last."""
+        """After one more report per vehicle, `elapsed_s` after its last. 0 s is no report."""
         decay = np.exp(-elapsed_s[:, None] / constants_s).astype(np.float32)
-        weights = self.weights * decay + 1
-        share = (1 / weights)[:, :, None]
+        reported = elapsed_s[:, None] > 0
+        weights = self.weights * decay + reported
+        share = (reported / np.maximum(weights, 1))[:, :, None]
         means_db = self.means_db * (1 - share) + floored(sinr_db)[:, None, :] * share
         # The peak waits for a few reports: the first alone is too noisy to count.
         peak_db = np.where(
@@ -75,28 +76,21 @@ class Tracks:
 
 
 class Tracker:
-    """Keeps `Tracks` for live Snapshots, through missed reports, and forgets who has left."""
+    """Keeps `Tracks` for live Snapshots, through missed reports."""
 
     def __init__(self, constants_s: tuple[float, ...], slot_s: float) -> None:
         self.constants_s = constants_s
-        self._slot_s = slot_s
+        self._memory = Memory(slot_s)
         self._tracks = Tracks.blank(0, len(constants_s), 0)
-        self._seen: dict[Vehicle, tuple[int, int]] = {}  # the row, and the last report's slot
 
     def update(self, snapshot: Snapshot, sinr_db: Floats, serving: Indices) -> Tracks:
-        slot, absence_slots = snapshot.slot, ABSENCE_S / self._slot_s
-        seen = {v: s for v, s in self._seen.items() if abs(slot - s[1]) <= absence_slots}
-        last = np.array([seen.pop(r.vehicle, (-1, slot - 1)) for r in snapshot.vehicles])
-        stored = self._widened(sinr_db.shape[1])
-        elapsed_s = np.maximum(slot - last[:, 1], 1) * self._slot_s
+        recalled, stored = self._memory.recall(snapshot), self._widened(sinr_db.shape[1])
         constants_s = np.array(self.constants_s)
-        tracks = stored.rows(last[:, 0]).advanced(sinr_db, serving, elapsed_s, constants_s)
-        self._tracks = tracks
-        if seen:
-            absent = stored.rows(np.array([row for row, _ in seen.values()]))
-            self._tracks = tracks.followed_by(absent)
-        slots = {r.vehicle: slot for r in snapshot.vehicles} | {v: s[1] for v, s in seen.items()}
-        self._seen = {vehicle: (row, at) for row, (vehicle, at) in enumerate(slots.items())}
+        tracks = stored.rows(recalled.rows).advanced(
+            sinr_db, serving, recalled.elapsed_s, constants_s
+        )
+        absent = recalled.absent
+        self._tracks = tracks.followed_by(stored.rows(absent)) if len(absent) else tracks
         return tracks
 
     def _widened(self, cells: int) -> Tracks:

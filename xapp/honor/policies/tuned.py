@@ -38,7 +38,7 @@ class TrackingPolicy(MatchingPolicy):
     def inherit(self, previous: Policy) -> None:
         if (
             isinstance(previous, TrackingPolicy)
-            and previous.road == self.road
+            and previous.road.slot_s == self.road.slot_s
             and previous.tracker.constants_s == self.tracker.constants_s
         ):
             self.tracker, self.column = previous.tracker, previous.column

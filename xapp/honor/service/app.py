@@ -179,7 +179,7 @@ class Xapp:
     def _stepped(self, step: Step) -> None:
         if step.decision:
             self.metrics.decision_s.observe(time.monotonic() - step.opened_at)
-        self.recording.record(step.snapshot)
+        self.recording.record(step.snapshot, step.decision)
         self.watch.stepped(step)
 
     def _stored(self) -> sdl_store.State:

@@ -57,7 +57,7 @@ class Dispatcher:
         encoded = {c.vehicle: self._encode(c, ues[c.vehicle]) for c in controls}
         moves = {c.vehicle: c.target for c in controls if encoded[c.vehicle]}
         if len(moves) < len(controls):
-            moves = dict(feasible(association_of(snapshot), moves, road.capacity, road.vaps))
+            moves = dict(feasible(association_of(snapshot), moves, road.seats))
         commands = [command for vehicle in moves for command in encoded[vehicle]]
         self.unanswered.update(
             ((command.node.name, command.request), command.control)

@@ -4,6 +4,7 @@ import errno
 import tempfile
 
 from honor.cells import Road
+from honor.decision import Decision
 from honor.errors import InputError
 from honor.service.orders import Loaded
 from honor.service.settings import Settings
@@ -51,12 +52,12 @@ class Recording:
         if self._recorder is None:
             self._recorder = Recorder(self._folder, *subject, limit_bytes=self._limit_bytes)
         elif subject != self._subject:
-            self._recorder.restart(*subject)
+            self._recorder.follow(*subject)
         self._subject = subject
 
-    def record(self, snapshot: Snapshot) -> None:
+    def record(self, snapshot: Snapshot, decision: Decision | None) -> None:
         if self._recorder and snapshot.cells:
-            self._recorder.record(snapshot)
+            self._recorder.record(snapshot, decision)
 
     def close(self) -> None:
         if self._recorder:

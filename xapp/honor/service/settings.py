@@ -13,6 +13,8 @@ from honor.cells import Cell, Road, parse_cell
 from honor.e2.settings import NodeSettings
 from honor.errors import InputError
 from honor.policies import DEFAULT_POLICY
+from honor.policies.huc.road import with_huc
+from honor.policies.huc.utility import Utility
 from honor.service.a1.policy_type import (
     DEFAULT_POLICY_TYPE,
     MAX_CELLS,
@@ -22,7 +24,6 @@ from honor.service.a1.policy_type import (
     Draining,
     Forbidden,
 )
-from honor.utility import Utility
 
 LOOPBACK = "127.0.0.1"
 _API_PATHS = ("/ric/v1", "/v1", "/A1-P/v2")
@@ -196,7 +197,7 @@ class Settings(BaseModel):
         terms = {"weight": self.rate_weight, "min_rate_bps_hz": self.min_rate_bps_hz}
         given = {name: value for name, value in terms.items() if value is not None}
         utility = replace(Utility.default(self.cluster_size), **given) if given else None
-        return Road(cells, self.capacity, self.period_s, self.cluster_size, vaps, utility)
+        return with_huc(Road(cells, self.capacity, self.period_s, self.cluster_size), vaps, utility)
 
     def chooses(self, node: str) -> bool:
         return any(matches(node, pattern) for pattern in self.nodes)

@@ -5,10 +5,12 @@ import math
 from dataclasses import dataclass
 
 from honor.cells import Cell, Road, format_cell
-from honor.controller import Control, Controller, Decision, Outcome, Rules
+from honor.controller import Control, Controller, Decision, Outcome, Rules, checked
+from honor.controller.alarms import Alarm
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import ControlAcknowledge, ControlFailure, Indication
+from honor.e2.ue import UeId
 from honor.oam.alarms import Problems
 from honor.policy import Policy
 from honor.ric.osc.rmr import Message
@@ -16,16 +18,14 @@ from honor.ric.osc.subscriptions import Subscriptions
 from honor.service.controls import Command, Dispatcher
 from honor.service.e2_nodes import Roster
 from honor.service.inbox import Inbox
-from honor.service.models.shadow import Proposals, Shadow
+from honor.service.models.shadow import Shadow
 from honor.service.on_road import on_road
 from honor.service.settings import Settings
 from honor.service.tally import Tally
-from honor.snapshot import Snapshot
+from honor.snapshot import Snapshot, Vehicle
 from honor.sources.kpm.periods import Joiner, Slot
 
 BACKLOG_SLOTS = 4
-FALLBACK_SLOTS = 50
-"""How long a fallback stays an open problem, so that one of a single slot can be seen."""
 _PARTS_PER_CELL = 4
 
 log = logging.getLogger(__name__)
@@ -59,8 +59,7 @@ class Steering:
         self._problems = problems
         self._road: frozenset[Cell] = frozenset()
         self._shadow: Shadow | None = None
-        self._proposals = Proposals()
-        self._fell_back_in: dict[str, int] = {}
+        self._ue_ids: dict[Vehicle, UeId] = {}
 
     def steer_with(self, policy: Policy | None, road: Road | None) -> None:
         """Pending handovers and the cap's window carry over to the new policy."""
@@ -70,8 +69,7 @@ class Steering:
         elif self.controller is None:
             self.controller = Controller(policy, self.rules)
         elif policy is not self.controller.policy:
-            if policy.road == self.controller.policy.road:
-                policy.inherit(self.controller.policy)
+            policy.inherit(self.controller.policy)
             self.controller.policy = policy
 
     def shadow_with(self, policy: Policy | None) -> None:
@@ -116,8 +114,8 @@ class Steering:
 
     def failed(self, control: Control, reason: str, outcome: str = "failed") -> None:
         self.tally.controls[outcome] += 1
-        if self.controller and self.controller.refused(control):
-            self.tally.handovers[Outcome.REFUSED] += 1
+        if self.controller:
+            self.controller.refused(control, sent=outcome == "failed")
         log.warning("No handover of %s: %s", _described(control), reason)
 
     def poll(self, now: float, *, flush: bool = False) -> list[Step]:
@@ -141,27 +139,23 @@ class Steering:
                 log.warning("The handover of %s was not made: %s", _described(control), outcome)
             elif log.isEnabledFor(logging.INFO):
                 log.info("The handover of %s: %s", _described(control), outcome)
-        withheld = self._proposals.fresh(step.decision.withheld)
+        withheld = step.decision.newly_withheld
         self.tally.handovers["withheld"] += len(withheld)
         if log.isEnabledFor(logging.INFO):
             for control in withheld:
                 log.info("Would hand over %s", _described(control))
             for control in step.decision.controls:
                 log.info("Handing over %s", _described(control))
-        self._note_fallbacks(list(self.controller.policy.fallbacks.values()), step.snapshot.slot)
+        self.tally.fallbacks.update(step.decision.fallbacks.values())
+        alarms = self.controller.alarms
+        for alarm in Alarm:
+            self._problems.report(alarm, alarms.get(alarm))
         if self._shadow:
             try:
                 self._shadow.compare(step.snapshot, self.rules, step.decision)
             except Exception as error:  # A candidate must never stop the policy that steers.
                 self._problems.report("shadow model", f"it failed, and was stopped: {error!r}")
                 self._shadow = None
-
-    def _note_fallbacks(self, reasons: list[str], slot: int) -> None:
-        self.tally.fallbacks.update(reasons)
-        self._fell_back_in.update(dict.fromkeys(reasons, slot))
-        lately = [r for r, last in self._fell_back_in.items() if 0 <= slot - last < FALLBACK_SLOTS]
-        problem = f"the rule `tuned` decides for some vehicles: {', '.join(sorted(lately))}"
-        self._problems.report("fallback", problem if lately else None)
 
     def _room(self, name: str) -> int | None:
         node = self.roster.steered.get(name)
@@ -204,19 +198,16 @@ class Steering:
         if not (self.controller and current and snapshot.cells):
             self.tally.slots["skipped"] += 1
             return Step(snapshot, slot.opened_at)
-        try:
-            decision = self.controller.decide(snapshot)
-        except Exception as error:  # A user's own policy may raise anything.
-            if settings.lock_step:  # A measurement must not go on without its policy.
-                raise
-            self.tally.slots["failed"] += 1
-            self._problems.report("decision", f"the policy raised {type(error).__name__}")
-            log.exception("The policy failed in slot %d", slot.number)
-            return Step(snapshot, slot.opened_at)
-        self._problems.report("decision", None)
-        self.tally.slots["decided"] += 1
-        ues, road = slot.reports.ue_ids, self.controller.policy.road
-        commands = self.dispatcher.commands(decision.controls, snapshot, ues, road)
+        decision = self.controller.decide(snapshot)
+        if settings.lock_step:
+            checked(decision, self.controller.policy)
+        if decision.error:
+            log.error("The policy failed in slot %d", slot.number, exc_info=decision.error)
+        self.tally.slots["failed" if decision.error else "decided"] += 1
+        known = decision.snapshot.reports.vehicle.tolist()
+        ues = self._ue_ids = {v: slot.reports.ue_ids.get(v) or self._ue_ids[v] for v in known}
+        road = self.controller.policy.road
+        commands = self.dispatcher.commands(decision.controls, decision.snapshot, ues, road)
         commanded = {command.control for command in commands}
         for control in decision.controls:
             if control not in commanded:

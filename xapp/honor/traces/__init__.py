@@ -1,9 +1,10 @@
-"""Traces: what the network reported, slot by slot, as versioned Parquet."""
+"""Traces: reports, events and decisions, as versioned Parquet."""
 
 from honor.traces.arrays import Arrays
 from honor.traces.format import FORMAT_VERSION, Provenance
 from honor.traces.reader import Trace, find_traces, open_trace
 from honor.traces.recorder import DEFAULT_LIMIT_BYTES, Recorder
+from honor.traces.rows import Row
 from honor.traces.writer import TraceWriter, write_trace
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Arrays",
     "Provenance",
     "Recorder",
+    "Row",
     "Trace",
     "TraceWriter",
     "find_traces",

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from honor.cells import Cell
-from honor.traces.format import SCALARS
+from honor.reports import NOT_HEARD, SCALARS
+from honor.traces.rows import decode_reports
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +28,9 @@ class Arrays:
     serving: NDArray[np.intp]
     """(R,): the primary cell, or -1 if it is not on the road."""
     sinr_db: NDArray[np.float64]
-    """(R, C), NaN where the cell was not heard."""
+    """(R, C): the level to steer by, NaN where the cell was not measured or not heard."""
     scalars: Mapping[str, NDArray[np.float64]]
-    """(R,) for `latency_ms` and each counter, NaN where it was not reported."""
+    """(R,) for each of `honor.reports.SCALARS`, NaN where it was not reported."""
 
 
 def to_arrays(batch: pa.RecordBatch, cells: tuple[Cell, ...]) -> Arrays:
@@ -38,21 +39,20 @@ def to_arrays(batch: pa.RecordBatch, cells: tuple[Cell, ...]) -> Arrays:
     def index(values: pa.Array) -> NDArray[np.intp]:
         return np.asarray(pc.index_in(values, road).fill_null(-1), dtype=np.intp)
 
-    def spread(lists: pa.ListArray, values: object, absent: object) -> NDArray[np.generic]:
-        # Cells that are not on the road land in a last column, which is cut off.
-        dense = np.full((len(lists), len(cells) + 1), absent)
-        rows = np.repeat(np.arange(len(lists)), lists.value_lengths().to_numpy())
-        dense[rows, index(lists.flatten())] = values
-        return dense[:, :-1]
-
-    flat = batch["vehicles"].flatten()
-    sinr_db = flat.field("sinr_db").flatten().to_numpy()
+    # Cells that are not on the road land in a last column, which is cut off.
+    up, reports = batch["cells"], decode_reports(batch["vehicles"].flatten())
+    reported = np.zeros((len(up), len(cells) + 1), dtype=np.bool_)
+    reported[np.repeat(np.arange(len(up)), up.value_lengths()), index(up.flatten())] = True
+    column = index(pa.array(reports.cells.ravel())).reshape(reports.cells.shape)
+    level_db = np.full((len(reports), len(cells) + 1), np.nan)
+    heard_db = np.where(reports.level_db > NOT_HEARD, reports.level_db, np.nan)
+    level_db[np.arange(len(reports))[:, None], column] = heard_db
     return Arrays(
         slot=batch["slot"].to_numpy(),
-        reported=spread(batch["cells"], True, False).astype(np.bool_),
+        reported=reported[:, :-1],
         offsets=np.cumsum(np.append(0, batch["vehicles"].value_lengths()), dtype=np.intp),
-        vehicle=flat.field("vehicle").to_numpy(),
-        serving=index(pc.list_element(flat.field("serving"), 0)),
-        sinr_db=spread(flat.field("heard"), sinr_db, np.nan).astype(np.float64),
-        scalars={name: np.asarray(flat.field(name), dtype=np.float64) for name in SCALARS},
+        vehicle=reports.vehicle,
+        serving=column[:, 0],
+        sinr_db=level_db[:, :-1],
+        scalars=dict(zip(SCALARS, reports.scalars.T.astype(np.float64), strict=True)),
     )

@@ -1,39 +1,74 @@
-"""The layout of a trace: one row per slot, and a header in the schema's metadata."""
+"""The layout of a trace: one row per Snapshot, and a header in the schema's metadata."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from pydantic import TypeAdapter
 
 from honor.cells import Road
 from honor.errors import InputError
-from honor.snapshot import COUNTERS, Snapshot, VehicleReport
+from honor.policies.huc.road import HucRoad, with_huc
+from honor.reports import COUNTERS, QUANTITIES, SCALARS
+from honor.traces import format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".parquet"
 JOURNAL_SUFFIX = ".journal"
 """The segment that a recorder is still writing: the same rows as an Arrow IPC stream."""
 
 _HEADER_KEY = b"honor.trace"
-SCALARS = ("latency_ms", *COUNTERS)
+_CELLS, _NUMBERS = pa.list_(pa.int64()), pa.list_(pa.float64())
 REPORT = pa.struct(
     [
         ("vehicle", pa.int64()),
-        ("serving", pa.list_(pa.int64())),
-        ("heard", pa.list_(pa.int64())),
-        ("sinr_db", pa.list_(pa.float64())),
-        ("latency_ms", pa.float64()),
-        *((name, pa.int64()) for name in COUNTERS),
+        ("serving", _CELLS),
+        ("kind", pa.int8()),
+        ("age_s", pa.float64()),
+        ("heard", _CELLS),
+        *((quantity.value, _NUMBERS) for quantity in QUANTITIES),
+        *((name, pa.int64() if name in COUNTERS else pa.float64()) for name in SCALARS),
     ]
 )
-SCHEMA = pa.schema(
-    [("slot", pa.int64()), ("cells", pa.list_(pa.int64())), ("vehicles", pa.list_(REPORT))]
+_MOVE = [("vehicle", pa.int64()), ("source", _CELLS), ("target", _CELLS)]
+EVENT = pa.struct(
+    [
+        ("kind", pa.string()),
+        *_MOVE,
+        ("age_s", pa.float64()),
+        ("by_ran", pa.bool_()),
+        ("interruption_s", pa.float64()),
+    ]
 )
+DECISION = pa.struct(
+    [
+        *_MOVE,
+        ("sent", pa.bool_()),
+        ("reason", pa.string()),
+        ("fallback", pa.bool_()),
+        ("policy", pa.string()),
+        ("model_sha256", pa.string()),
+        ("level_db", pa.map_(pa.int64(), pa.float64())),
+        ("scores", pa.map_(pa.int64(), pa.float64())),
+    ]
+)
+OUTCOME = pa.struct(
+    [("slot", pa.int64()), *_MOVE, ("offset_s", pa.float64()), ("outcome", pa.string())]
+)
+SCHEMA = pa.schema(
+    [
+        ("slot", pa.int64()),
+        ("offset_s", pa.float64()),
+        ("cells", _CELLS),
+        ("lists_all", pa.bool_()),
+        ("vehicles", pa.list_(REPORT)),
+        ("events", pa.list_(EVENT)),
+        ("decisions", pa.list_(DECISION)),
+        ("outcomes", pa.list_(OUTCOME)),
+    ]
+)
+_SCHEMAS = {1: format_1.SCHEMA, FORMAT_VERSION: SCHEMA}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +93,11 @@ class Header:
     format: int = FORMAT_VERSION
 
 
-_HEADER = TypeAdapter(Header)
+_HEADER, _ROAD = TypeAdapter(Header), TypeAdapter(HucRoad)
 
 
 def schema_with(header: Header) -> pa.Schema:
-    return SCHEMA.with_metadata({_HEADER_KEY: _HEADER.dump_json(header)})
+    return SCHEMA.with_metadata({_HEADER_KEY: json.dumps(asdict(header))})
 
 
 def header_of(schema: pa.Schema, path: Path) -> Header:
@@ -73,61 +108,28 @@ def header_of(schema: pa.Schema, path: Path) -> Header:
             "`honor import` turns other logs into traces"
         )
     try:
-        version = json.loads(text)["format"]
+        fields = json.loads(text)
+        version = fields["format"]
         if version > FORMAT_VERSION:
             raise InputError(
-                f"{path} is a trace of format {version}, and this HONOR reads format "
+                f"{path} is a trace of format {version}, and this HONOR reads formats up to "
                 f"{FORMAT_VERSION}: upgrade HONOR"
             )
-        header = _HEADER.validate_json(text)
-    except (ValueError, KeyError, TypeError) as error:
+        columns, road = _SCHEMAS[version], _ROAD.validate_python(fields["road"])
+        header = _HEADER.validate_python(fields | {"road": with_huc(road, road.vaps, road.utility)})
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} has a damaged trace header") from error
-    road = header.road
     if not (road.slot_s > 0 and road.capacity > 0 and all(0 <= c < 2**63 for c in road.cells)):
         raise InputError(f"{path} has a damaged trace header: no such road can exist")
-    if not schema.equals(SCHEMA):
+    if not schema.equals(columns):
         raise InputError(f"{path} does not have the columns of trace format {version}")
     return header
 
 
-def encode(snapshots: Sequence[Snapshot]) -> pa.RecordBatch:
-    reports = [
-        [
-            (
-                report.vehicle,
-                report.serving,
-                tuple(report.sinr_db),
-                tuple(report.sinr_db.values()),
-                *(getattr(report, name) for name in SCALARS),
-            )
-            for report in snapshot.vehicles
-        ]
-        for snapshot in snapshots
-    ]
-    columns = [[s.slot for s in snapshots], [s.cells for s in snapshots], reports]
-    return pa.record_batch(columns, schema=SCHEMA)
+def in_current_format(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return format_1.upgraded(batch, SCHEMA) if batch.schema.equals(format_1.SCHEMA) else batch
 
 
-def _split(lists: pa.ListArray) -> list[tuple[Any, ...]]:
-    # Far quicker than to_pylist, which builds an Arrow scalar for every value.
-    values = iter(lists.flatten().to_numpy().tolist())
-    return [tuple(islice(values, n)) for n in lists.value_lengths().to_numpy().tolist()]
-
-
-def decode(batch: pa.RecordBatch) -> Iterator[Snapshot]:
-    flat = batch["vehicles"].flatten()
-    heard = zip(_split(flat.field("heard")), _split(flat.field("sinr_db")), strict=True)
-    reports = map(
-        VehicleReport,
-        flat.field("vehicle").to_numpy().tolist(),
-        _split(flat.field("serving")),
-        (dict(zip(cells, sinr_db, strict=True)) for cells, sinr_db in heard),
-        *(flat.field(name).to_pylist() for name in SCALARS),
-    )
-    for slot, cells, count in zip(
-        batch["slot"].to_numpy().tolist(),
-        _split(batch["cells"]),
-        batch["vehicles"].value_lengths().to_numpy().tolist(),
-        strict=True,
-    ):
-        yield Snapshot(slot, cells, tuple(islice(reports, count)))
+def follows(earlier: tuple[int, float], later: tuple[int, float]) -> bool:
+    """Of two rows' slot and offset. A slot ends once, and event reports may come together."""
+    return later > earlier or (later == earlier and later[1] > 0)

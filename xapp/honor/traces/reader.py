@@ -7,14 +7,24 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from honor.cells import Road
 from honor.errors import InputError
+from honor.reports import QUANTITIES, ReportKind
 from honor.snapshot import Snapshot
 from honor.traces.arrays import Arrays, to_arrays
-from honor.traces.format import JOURNAL_SUFFIX, SUFFIX, Header, Provenance, decode, header_of
+from honor.traces.format import (
+    JOURNAL_SUFFIX,
+    SUFFIX,
+    Header,
+    Provenance,
+    header_of,
+    in_current_format,
+)
 from honor.traces.journal import journal_batches, journal_schema
+from honor.traces.rows import Row, decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,18 +37,25 @@ class Trace:
     paths: tuple[Path, ...]
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """Whole slots in the file's own layout, about 16,000 reports at a time."""
-        last_slot = np.empty(0, np.int64)
+        """Whole rows in the current format's layout, about 16,000 reports at a time."""
+        last = None
         for path in self.paths:
-            for batch in _batches(path):
-                if fault := _fault(batch, last_slot):
+            for batch in map(in_current_format, filter(len, _batches(path))):
+                if fault := _fault(batch, last):
                     raise InputError(f"{path} is a damaged trace: {fault}")
-                last_slot = batch["slot"].to_numpy()[-1:]
+                last = batch.slice(len(batch) - 1)
                 yield batch
 
-    def snapshots(self) -> Iterator[Snapshot]:
+    def rows(self) -> Iterator[Row]:
+        """Each Snapshot, with the decisions and outcomes that were recorded beside it."""
         for batch in self.batches():
-            yield from decode(batch)
+            try:
+                yield from decode(batch)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"{self.paths[0]} is a damaged trace: {error}") from error
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        return (row.snapshot for row in self.rows())
 
     def arrays(self) -> Iterator[Arrays]:
         for batch in self.batches():
@@ -69,7 +86,8 @@ def find_traces(paths: Iterable[Path]) -> list[Trace]:
             segments[header.segment] = path, header
     traces = []
     for segments in runs.values():
-        files, (header, *_) = zip(*(segments[number] for number in sorted(segments)), strict=True)
+        # A recording's road may grow, so its last segment has it whole.
+        files, (*_, header) = zip(*(segments[number] for number in sorted(segments)), strict=True)
         name = header.recording or files[0].stem
         traces.append(Trace(name, header.road, header.provenance, files))
     return traces
@@ -132,16 +150,32 @@ def _batches(path: Path) -> Iterator[pa.RecordBatch]:
                 yield from parquet.read_row_group(group, use_threads=False).to_batches()
 
 
-def _fault(batch: pa.RecordBatch, last_slot: np.typing.NDArray[np.int64]) -> str | None:
+def _fault(batch: pa.RecordBatch, last: pa.RecordBatch | None) -> str | None:
     flat = batch["vehicles"].flatten()
-    lists = [batch["cells"], *(flat.field(name) for name in ("serving", "heard", "sinr_db"))]
-    required = [*batch.columns, flat.field("vehicle"), *lists, *(x.flatten() for x in lists)]
-    if any(array.null_count for array in required):
-        return "a slot, vehicle, cell or SINR is null"
-    if (np.diff(np.append(last_slot, batch["slot"])) <= 0).any():
+    cells = [batch["cells"], flat.field("serving"), flat.field("heard")]
+    quantities = [flat.field(quantity.value) for quantity in QUANTITIES]
+    required = [*batch.columns, *map(flat.field, ("vehicle", "kind", "age_s")), *cells]
+    if any(array.null_count for array in required + [x.flatten() for x in cells + quantities]):
+        return "a slot, vehicle, cell or measurement is null"
+    slot, offset_s = (
+        np.concatenate([rows[name] for rows in (last, batch) if rows is not None])
+        for name in ("slot", "offset_s")
+    )
+    later = (np.diff(slot) > 0) | (np.diff(slot) == 0) & (np.diff(offset_s) >= 0) & (
+        offset_s[1:] > 0
+    )
+    if not later.all():
         return "its slots do not ascend"
-    if not flat.field("serving").value_lengths().to_numpy().all():
-        return "a vehicle has no serving cell"
-    if not flat.field("heard").value_lengths().equals(flat.field("sinr_db").value_lengths()):
-        return "a vehicle's heard cells and SINRs differ in number"
+    times_s = np.append(offset_s, flat.field("age_s"))
+    if not (np.isfinite(times_s) & (times_s >= 0)).all():
+        return "an offset or an age is no length of time"
+    if not np.isin(flat.field("kind"), list(ReportKind)).all():
+        return "a report is of no known kind"
+    if any((np.asarray(lists.flatten()) < 0).any() for lists in cells):
+        return "a cell is negative"
+    for lists in quantities:
+        if pc.any(pc.not_equal(lists.value_lengths(), flat.field("heard").value_lengths())).as_py():
+            return "a vehicle's heard cells and measurements differ in number"
+        if (np.asarray(lists.flatten()) == np.inf).any():
+            return "a measurement is infinite"
     return None

@@ -17,11 +17,12 @@ from typing import Self
 import pyarrow as pa
 
 from honor.cells import Road
+from honor.decision import Decision
 from honor.errors import InputError
 from honor.snapshot import Snapshot
-from honor.traces.format import JOURNAL_SUFFIX, SUFFIX, Header, Provenance, encode
+from honor.traces.format import JOURNAL_SUFFIX, SUFFIX, Header, Provenance, follows
 from honor.traces.journal import Journal, seal
-from honor.traces.writer import rows_of
+from honor.traces.rows import Row, encode
 
 DEFAULT_LIMIT_BYTES = 4 << 30
 """Over a week of the paper's road with all ten RSUs busy: see docs/traces.md."""
@@ -43,7 +44,7 @@ def _new_recording(road: Road, provenance: Provenance) -> Header:
 
 
 class Recorder:
-    """`record` and `restart` are for one thread, and return at once. Other threads do the I/O."""
+    """`record` and `follow` are for one thread, and return at once. Other threads do the I/O."""
 
     def __init__(
         self,
@@ -63,8 +64,8 @@ class Recorder:
         self._limit_bytes = limit_bytes
         self._journal_bytes = min(MAX_JOURNAL_BYTES, limit_bytes // 8)
         self._header = _new_recording(road, provenance)
-        self._last_slot: int | None = None
-        self._waiting: deque[tuple[Header, Snapshot]] = deque()
+        self._last: tuple[int, float] | None = None
+        self._waiting: deque[tuple[Header, Row]] = deque()
         # Each count has one thread that writes it, so none needs a lock.
         self._rows_in = self._rows_out = self._unqueued_slots = self._unwritten_slots = 0
         self._overflowing = False
@@ -82,10 +83,11 @@ class Recorder:
     def dropped_slots(self) -> int:
         return self._unqueued_slots + self._unwritten_slots
 
-    def record(self, snapshot: Snapshot) -> None:
-        if self._last_slot is not None and snapshot.slot <= self._last_slot:
-            self.restart(self._header.road, self._header.provenance)
-        self._last_slot = snapshot.slot
+    def record(self, snapshot: Snapshot, decision: Decision | None = None) -> None:
+        moment = snapshot.slot, snapshot.offset_s
+        if self._last is not None and not follows(self._last, moment):
+            self._header = _new_recording(self._header.road, self._header.provenance)
+        self._last = moment
         was_overflowing = self._overflowing
         self._overflowing = self._rows_in - self._rows_out > MAX_WAITING_ROWS
         if self._overflowing:
@@ -93,13 +95,21 @@ class Recorder:
             if not was_overflowing:
                 log.error("the disk of %s does not keep up: slots go unrecorded", self.folder)
             return
-        self._rows_in += rows_of(snapshot)
-        self._waiting.append((self._header, snapshot))
+        row = Row.of(snapshot, decision)
+        self._rows_in += row.size
+        self._waiting.append((self._header, row))
 
-    def restart(self, road: Road, provenance: Provenance) -> None:
-        """Start another recording, because the road or the policy has changed."""
-        self._header = _new_recording(road, provenance)
-        self._last_slot = None
+    def follow(self, road: Road, provenance: Provenance) -> None:
+        """A road that has only gained cells keeps its recording. Any other change starts one."""
+        old = self._header
+        grown = (
+            set(old.road.cells) <= set(road.cells)
+            and replace(road, cells=old.road.cells) == old.road
+        )
+        if grown and provenance == old.provenance:
+            self._header = replace(old, road=road)
+        else:
+            self._header, self._last = _new_recording(road, provenance), None
 
     def close(self) -> None:
         """Write what waits and seal it. This blocks."""
@@ -124,18 +134,18 @@ class Recorder:
             # A backlog goes out in small pieces, so that a segment stays near its size.
             taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), 64))]
             for header, entries in groupby(taken, key=lambda entry: entry[0]):
-                snapshots = [snapshot for _, snapshot in entries]
-                if self._write(header, snapshots):
-                    self.recorded_slots += len(snapshots)
+                rows = [row for _, row in entries]
+                if self._write(header, rows):
+                    self.recorded_slots += len(rows)
                 else:
-                    self._unwritten_slots += len(snapshots)
-                self._rows_out += sum(map(rows_of, snapshots))
+                    self._unwritten_slots += len(rows)
+                self._rows_out += sum(row.size for row in rows)
 
-    def _write(self, header: Header, snapshots: list[Snapshot]) -> bool:
+    def _write(self, header: Header, rows: list[Row]) -> bool:
         if time.monotonic() < self._retry_at:
             return False
         try:
-            self._journal_for(header).append(encode(snapshots))
+            self._journal_for(header).append(encode(rows))
         except (OSError, OverflowError, pa.ArrowException) as error:
             self.error = f"cannot record in {self.folder}: {error}"
             log.error("%s. Steering goes on; next try in %.0f s", self.error, RETRY_S)
@@ -153,8 +163,9 @@ class Recorder:
         ):
             self._end_segment()
         if self._journal is None:
-            if header != self._journal_of:
-                self._journal_of, self._segments = header, 0
+            if not self._journal_of or header.recording != self._journal_of.recording:
+                self._segments = 0
+            self._journal_of = header
             path = self.folder / f"{header.recording}-{self._segments:06d}{JOURNAL_SUFFIX}"
             self._journal = Journal(path, replace(header, segment=self._segments))
             self._segments += 1

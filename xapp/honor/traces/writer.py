@@ -11,16 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from honor.cells import Road
+from honor.decision import Decision
 from honor.errors import InputError
 from honor.snapshot import Snapshot
-from honor.traces.format import Header, Provenance, encode, schema_with
+from honor.traces.format import Header, Provenance, follows, schema_with
+from honor.traces.rows import Row, encode
 
 GROUP_ROWS = 16_384
 """Slots plus vehicle reports in a row group. It bounds a writer's and a reader's memory."""
-
-
-def rows_of(snapshot: Snapshot) -> int:
-    return 1 + len(snapshot.vehicles)
 
 
 @contextmanager
@@ -46,9 +44,9 @@ class TraceWriter:
     def __init__(self, path: Path, road: Road, provenance: Provenance) -> None:
         self.path = path
         self._schema = schema_with(Header(road, provenance))
-        self._held: list[Snapshot] = []
+        self._held: list[Row] = []
         self._held_rows = 0
-        self._last_slot: int | None = None
+        self._last: tuple[int, float] | None = None
 
     def __enter__(self) -> Self:
         self._file = self._open()
@@ -68,12 +66,13 @@ class TraceWriter:
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror or error}") from error
 
-    def add(self, snapshot: Snapshot) -> None:
-        if self._last_slot is not None and snapshot.slot <= self._last_slot:
-            raise ValueError(f"slot {snapshot.slot} does not follow slot {self._last_slot}")
-        self._last_slot = snapshot.slot
-        self._held.append(snapshot)
-        self._held_rows += rows_of(snapshot)
+    def add(self, snapshot: Snapshot, decision: Decision | None = None) -> None:
+        time = snapshot.slot, snapshot.offset_s
+        if self._last is not None and not follows(self._last, time):
+            raise ValueError(f"slot {snapshot.slot} does not follow slot {self._last[0]}")
+        self._last = time
+        self._held.append(row := Row.of(snapshot, decision))
+        self._held_rows += row.size
         if self._held_rows >= GROUP_ROWS:
             self._flush()
 

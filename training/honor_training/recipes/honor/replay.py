@@ -1,15 +1,18 @@
 """Drive logged traffic again under another policy, many episodes side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
-from honor.policies.matching import Floats, Indices, Mask, assign, floored
+from honor.policies.a3 import A3Settings, a3_scores
+from honor.policies.assignment import assign
+from honor.policies.matching import Floats, Indices, Mask, floored
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.features import CONSTANTS_S, MID
 from honor.policies.tracks import Tracks
+from honor.snapshot import USABLE_DB
 from honor_training.datasets.episodes import Episode
 from honor_training.recipes.honor.link import LinkModel, link_gains, served_inputs
 
@@ -81,6 +84,8 @@ class Slot:
     tracks: Tracks
     gains: Floats
     """For the link model."""
+    a3_scores: Floats
+    """The fallback's."""
 
 
 Steering: TypeAlias = Callable[[Slot], Indices]
@@ -91,7 +96,9 @@ def matched(slot: Slot, scores: Floats) -> Indices:
     """`MatchingPolicy`'s step, road by road. Only contested roads need the Hungarian method."""
     crowd = slot.crowd
     at = crowd.rows, crowd.serving
-    allowed = np.where(np.isnan(slot.sinr_db), -np.inf, scores)
+    allowed = np.where(
+        (slot.sinr_db >= USABLE_DB) & ~np.isnan(slot.sinr_db[at])[:, None], scores, -np.inf
+    )
     allowed[at] = scores[at]
     chosen: Indices = allowed.argmax(axis=1)
     wanted = Crowd.of(crowd.road, chosen, crowd.capacity, scores.shape[1]).load[crowd.rows, chosen]
@@ -104,6 +111,26 @@ def matched(slot: Slot, scores: Floats) -> Indices:
     return chosen
 
 
+def matched_with_fallback(slot: Slot, scores: Floats, left: Mask) -> Indices:
+    """The Controller's two steps: the policy moves its vehicles, then `a3` those `left` to it."""
+    if not left.any():
+        return matched(slot, scores)
+    crowd, columns = slot.crowd, np.arange(scores.shape[1])
+    staying = columns == crowd.serving[:, None]
+    chosen = matched(slot, np.where(left[:, None] & ~staying, -np.inf, np.nan_to_num(scores)))
+    # The first step's vehicles hold both their seats until they have moved.
+    moving = np.flatnonzero(chosen != crowd.serving)
+    order = np.argsort(np.append(crowd.road, crowd.road[moving]), kind="stable")
+    rows = np.append(crowd.rows, moving)[order]
+    seat = np.append(crowd.serving, chosen[moving])[order]
+    seated = Crowd.of(crowd.road[rows], seat, crowd.capacity[rows], len(columns))
+    free = left[rows, None] | (columns == seat[:, None])
+    second = replace(slot, crowd=seated, sinr_db=slot.sinr_db[rows])
+    by_a3 = matched(second, np.where(free, slot.a3_scores[rows], -np.inf))
+    chosen[left] = by_a3[left[rows]]
+    return chosen
+
+
 def drive(
     batch: Batch, steering: Steering | None, constants_s: tuple[float, ...] = CONSTANTS_S
 ) -> Iterator[Slot]:
@@ -113,7 +140,7 @@ def drive(
     slot_s = np.array([batch.episodes[0].road.slot_s])
     tracks = Tracks.blank(0, len(constants_s), cells)
     chosen, last = np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp)
-    last_start = 0
+    last_start, a3_state = 0, np.full((1, cells, 2), np.nan)
     for start, stop in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
         rows = slice(start, stop)
         road, sinr_db, before = batch.road[rows], batch.sinr_db[rows], batch.previous[rows]
@@ -125,14 +152,18 @@ def drive(
             _admit(serving, new, road, capacity, sinr_db)
         tracks = tracks.rows(previous).advanced(sinr_db, serving, slot_s, np.array(constants_s))
         before_db = np.where(new[:, None], sinr_db, batch.sinr_db[before])
+        moved = ~new & (serving != last[previous])
+        a3_state = np.where(new[:, None, None], np.nan, a3_state[previous])
+        a3_state[moved, :, 1] = np.nan
         slot = Slot(
             rows,
             previous,
             Crowd.of(road, serving, capacity[road], cells),
-            ~new & (serving != last[previous]),
+            moved,
             sinr_db,
             tracks,
             link_gains(tracks, sinr_db, before_db),
+            a3_scores(A3Settings(), a3_state, sinr_db, slot_s, slot_s, serving),
         )
         if steering:
             chosen = steering(slot)

@@ -14,9 +14,9 @@ import numpy as np
 from honor.policies.matching import LAST_RESORT, Floats, Indices
 from honor.policies.model_file import Multipliers
 from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.features import MID
-from honor.policies.q_network.policy import FALLBACK, HEADS, Scored, guarded
-from honor.policies.tuned import tuned_scores
+from honor.policies.q_network.features import CONSTANTS_S, MID
+from honor.policies.q_network.policy import HEADS, Scored
+from honor.policies.tuned import TunedSettings, tuned_scores
 from honor_training.recipes.honor import steering
 from honor_training.recipes.honor.link import LinkModel, served_inputs
 from honor_training.recipes.honor.replay import Batch, Slot, estimate, matched, summed
@@ -27,6 +27,7 @@ HOLD_SLOTS = 8
 PRICED_EVERY = 2
 """Of a fork's slots. The link model reads two reports, so none goes unread."""
 TEMPERATURE = 0.7
+RULE = TunedSettings(smoothing_s=CONSTANTS_S[MID], floor_db=26, hysteresis_db=3)
 RULE_REGRET = 2.5
 """The rule's fork keeps its weight in the loss, however poorly the network rates it."""
 
@@ -60,7 +61,7 @@ class _Forks:
         # Fork 0 is greedy and fork 1 stays. Fork 2 is the rule's: vehicles that share a fading RSU
         # gain only by leaving it together. The rest push one vehicle each to a likely other cell,
         # and let the matching make room for it.
-        by_rule = tuned_scores(slot.tracks.means_db[:, MID], crowd.serving, FALLBACK)
+        by_rule = tuned_scores(slot.tracks.means_db[:, MID], crowd.serving, RULE)
         at = crowd.rows[:, None], candidates
         scores[2][at] = by_rule[at]
         scores[1, crowd.rows, crowd.serving] += LAST_RESORT / 2
@@ -154,7 +155,7 @@ def experience(
                 samples.append(forks.close(slot, scored))
                 forks = None
         forks = forks or _Forks(slot, scored, len(batch.episodes), rng)
-        return matched(slot, guarded(scored, slot.tracks, slot.crowd, familiar_db).scores)
+        return steering.chosen(slot, scored, familiar_db)
 
     figures = estimate(batch, link, steer)
     return Samples.joined(samples), figures

@@ -6,9 +6,9 @@ import numpy as np
 
 from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model, Multipliers
-from honor.policies.q_network.policy import Scored, guarded, prices_for, q_scores
-from honor.policies.rules import threshold_scores
-from honor_training.recipes.honor.replay import Slot, Steering, matched
+from honor.policies.q_network.policy import Scored, prices_for, q_scores, untrusted
+from honor.policies.threshold import threshold_scores
+from honor_training.recipes.honor.replay import Slot, Steering, matched, matched_with_fallback
 
 
 def threshold(slot: Slot) -> Indices:
@@ -23,16 +23,20 @@ def scored(
     return q_scores(network, prices[index], slot.tracks, slot.sinr_db, slot.crowd)
 
 
+def chosen(slot: Slot, result: Scored, familiar_db: tuple[float, float] | None) -> Indices:
+    if familiar_db is None:
+        return matched(slot, result.scores)
+    reasons = untrusted(result, slot.tracks, slot.crowd, familiar_db)
+    return matched_with_fallback(slot, result.scores, np.any(list(reasons.values()), axis=0))
+
+
 def learned(
     network: Callable[[Floats], Floats],
     multipliers: Mapping[int, Multipliers],
     familiar_db: tuple[float, float] | None,
 ) -> Steering:
     def steer(slot: Slot) -> Indices:
-        result = scored(slot, network, multipliers)
-        if familiar_db:
-            result = guarded(result, slot.tracks, slot.crowd, familiar_db)
-        return matched(slot, result.scores)
+        return chosen(slot, scored(slot, network, multipliers), familiar_db)
 
     return steer
 

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from honor.cells import Road, format_cell
 from honor.metrics import Meter
 from honor.oam.live.handovers import Handovers, rounded
+from honor.policies.huc.metrics import meter_for
+from honor.policies.huc.road import vaps_of
 from honor.snapshot import Snapshot
 
 Json = dict[str, Any]
@@ -41,7 +43,7 @@ def picture(snapshot: Snapshot, meter: Meter) -> Json:
 
 
 def road_facts(road: Road) -> Json:
-    cells = [{"id": format_cell(cell), "vap": cell in road.vaps} for cell in road.cells]
+    cells = [{"id": format_cell(cell), "vap": cell in vaps_of(road)} for cell in road.cells]
     return {"cells": cells, "slot_s": road.slot_s}
 
 
@@ -50,7 +52,7 @@ class Feed:
 
     def __init__(self, road: Road, frames: int | None) -> None:
         self.road = road
-        self.meter = Meter.of(road)
+        self.meter = meter_for(road)
         self.handovers = Handovers(frames and LISTED_HANDOVERS)
         self.first_slot: int | None = None
         self._id = secrets.token_hex(8)

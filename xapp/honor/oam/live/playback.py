@@ -16,7 +16,7 @@ from honor.policy import Policy
 from honor.ric.osc.rmr.tcp import cannot_listen
 from honor.snapshot import Snapshot
 from honor.traces import Trace
-from honor.traces.format import decode
+from honor.traces.rows import decode
 
 MAX_SLOTS = 6000
 MAX_REPORTS = 60_000
@@ -92,7 +92,7 @@ def _clip(trace: Trace, start_s: float) -> tuple[int, list[Snapshot], int | None
         slots = batch["slot"].to_numpy()
         origin, last = int(slots[0]) if origin is None else origin, int(slots[-1])
         early = int((slots - origin < start_s / trace.road.slot_s - 0.5).sum())
-        for snapshot in decode(batch.slice(early)) if early < len(batch) else ():
+        for snapshot in (row.snapshot for row in decode(batch.slice(early))):
             if len(clip) >= MAX_SLOTS or reports >= MAX_REPORTS:
                 return origin, clip, snapshot.slot
             clip.append(snapshot)

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from honor.cells import Cell
-from honor.metrics import ABSENCE_S
-from honor.snapshot import Snapshot, Vehicle
-from honor.utility import linear
+from honor.policies.huc.utility import linear
+from honor.snapshot import SINR_FLOOR_DB, Snapshot, Vehicle
+from honor.ues import ABSENCE_S
 
 _DB_PER_NEPER = 10 / math.log(10)
 _FADING_DB2 = _DB_PER_NEPER**2
@@ -44,17 +44,29 @@ class Trend:
 
 class Trends:
     def __init__(self, slot_s: float, agility: float) -> None:
-        self.links: dict[tuple[Vehicle, Cell], Trend] = {}
+        self.links: dict[tuple[int, Cell], Trend] = {}
+        self._identity: dict[Vehicle, int] = {}
         self._slot_s, self._agility = slot_s, agility
+
+    def of(self, vehicle: Vehicle, cell: Cell) -> Trend:
+        return self.links[self._identity[vehicle], cell]
 
     def update(self, snapshot: Snapshot) -> None:
         slot, most_slots = snapshot.slot, max(ABSENCE_S / self._slot_s, 1)
         self.links = {k: t for k, t in self.links.items() if 0 <= slot - t.slot <= most_slots}
+        self._identity = dict(
+            zip(
+                vehicles := snapshot.reports.vehicle.tolist(),
+                snapshot.identities or vehicles,
+                strict=True,
+            )
+        )
         for report in snapshot.vehicles:
+            ue = self._identity[report.vehicle]
             for cell, sinr_db in report.sinr_db.items():
-                trend = self.links.get((report.vehicle, cell))
+                trend = self.links.get((ue, cell))
                 if trend is None:
-                    self.links[report.vehicle, cell] = Trend(slot, sinr_db)
-                elif trend.slot < slot:
+                    self.links[ue, cell] = Trend(slot, sinr_db)
+                elif trend.slot < slot and sinr_db > SINR_FLOOR_DB and report.age_s < self._slot_s:
                     trend.update(sinr_db, (slot - trend.slot) * self._slot_s, self._agility)
                     trend.slot = slot

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,8 +10,9 @@ from scipy.optimize import linear_sum_assignment
 
 from honor.association import Association
 from honor.cells import Cell, Road
+from honor.policies.huc.road import vaps_of
 from honor.policy import Policy
-from honor.snapshot import Snapshot, Vehicle, VehicleReport
+from honor.snapshot import SINR_FLOOR_DB, Limits, Snapshot, Vehicle, VehicleReport
 
 Cluster: TypeAlias = tuple[Cell, ...]
 
@@ -40,13 +41,24 @@ def in_order(members: Collection[Cell], report: VehicleReport) -> Cluster:
     return primary, *sorted(cell for cell in members if cell != primary)
 
 
+def _may_serve(report: VehicleReport, cell: Cell, limits: Limits, is_open: Set[Cell]) -> bool:
+    """A member that is reported at the floor has gone out of coverage."""
+    level_db = report.sinr_db[cell]
+    if cell in report.serving:
+        return cell not in limits.draining and level_db > SINR_FLOOR_DB
+    barred = (report.vehicle, cell) in limits.barred
+    return cell in is_open and level_db >= limits.usable_db and not barred
+
+
 class MigrationPolicy(Policy):
     """With clusters of one, the RSUs too are matched in Stage II, up to their capacity."""
+
+    from_paper = True
 
     def __init__(self, road: Road, cluster_size: int | None = None) -> None:
         super().__init__(road)
         self.cluster_size = cluster_size or road.cluster_size
-        self._vaps = frozenset(road.vaps)
+        self._vaps = frozenset(vaps_of(road))
         self._offers: dict[Vehicle, Offer] = {}
 
     @abstractmethod
@@ -57,12 +69,14 @@ class MigrationPolicy(Policy):
         limits, reports = snapshot.limits, snapshot.vehicles
         is_open = set(snapshot.cells) - limits.closed
         load = Counter(cell for report in reports for cell in report.serving)
+        load.update(limits.promised)
+        is_open -= {cell for cell in limits.promised if load[cell] > self.road.seats(cell)}
         self._offers = {}
         for report in reports:
             rsus, alone = [], []
             for cell in sorted(report.sinr_db) if report.vehicle not in limits.pinned else ():
                 member = cell in report.serving
-                if cell in limits.draining if member else cell not in is_open:
+                if not _may_serve(report, cell, limits, is_open):
                     continue
                 if self._is_matched(cell):
                     alone.append(cell)
@@ -95,7 +109,7 @@ class MigrationPolicy(Policy):
         seats: list[Cell] = []
         columns: dict[Cell, slice] = {}
         for cell, takers in Counter(cell for row in rows for cell in row).items():
-            count = 1 if cell in self._vaps else min(self.road.capacity, takers)
+            count = min(self.road.seats(cell), takers)
             columns[cell] = slice(len(seats), len(seats) + count)
             seats += [cell] * count
         weights = np.full((len(reports), len(seats) + len(reports)), -np.inf)

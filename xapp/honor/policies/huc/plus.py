@@ -75,7 +75,7 @@ class HucPlus(MigrationPolicy):
         if not cells:
             return Offer({})
         choices = _choices(len(rsus), len(alone), self.cluster_size)
-        trends = [self._trends.links[report.vehicle, cell] for cell in cells]
+        trends = [self._trends.of(report.vehicle, cell) for cell in cells]
         level_db, slope_db_s = np.array([(t.level_db, t.slope_db_s) for t in trends]).T
         forecast_db = level_db[:, None] + slope_db_s[:, None] * self._ahead_s
         snr = 10 ** (np.array([report.sinr_db[cell] for cell in cells]) / 10)
@@ -98,7 +98,7 @@ class HucPlus(MigrationPolicy):
         middle_s = float(self._ahead_s[-1]) / 2
 
         def promise_db(cell: Cell) -> float:
-            trend = self._trends.links[report.vehicle, cell]
+            trend = self._trends.of(report.vehicle, cell)
             return max(report.sinr_db[cell], trend.level_db + trend.slope_db_s * middle_s)
 
         ranked = sorted(rsus, key=promise_db, reverse=True)

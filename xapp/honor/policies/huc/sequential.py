@@ -6,11 +6,13 @@ from itertools import accumulate
 
 from pydantic import Field
 
+from honor.association import handover_count
 from honor.cells import Cell, Road
 from honor.policies.huc.migration import MigrationPolicy, Offer
+from honor.policies.huc.road import utility_of
+from honor.policies.huc.utility import Utility, linear
 from honor.policies.spec import Settings
 from honor.snapshot import VehicleReport
-from honor.utility import Utility, handover_count, linear
 
 _TIE_DB = 1 / 1024  # Below the reports' resolution
 
@@ -22,7 +24,7 @@ class HucSettings(Settings):
     min_rate_bps_hz: float | None = Field(default=None, ge=0.01, le=100)
 
     def utility_on(self, road: Road) -> Utility:
-        own = road.utility or Utility.default(road.cluster_size)
+        own = utility_of(road) or Utility.default(road.cluster_size)
         weight = own.weight if self.weight is None else self.weight
         return Utility(weight, self.min_rate_bps_hz or own.min_rate_bps_hz)
 

@@ -1,7 +1,7 @@
-"""The policy `honor`: a shared-weight Q-network and Hungarian matching, with `tuned` behind it."""
+"""The policy `honor`: a shared-weight Q-network and Hungarian matching, with `a3` behind it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.features import CONSTANTS_S, FEATURES, MID, SLOW, Pairs, pair_features
 from honor.policies.spec import Settings
 from honor.policies.tracks import Tracks
-from honor.policies.tuned import TrackingPolicy, TunedSettings, tuned_scores
+from honor.policies.tuned import TrackingPolicy
 from honor.snapshot import Snapshot
 
 HEADS = ("handovers", "lost_slots", "latency_ms")
@@ -29,8 +29,8 @@ FAILING_DB = -3.0  # A lone link carries 5 Mb/s down to about 0 dB of reported S
 PATIENCE_S = 5.0
 RESCUE_LEAD_DB = 10.0
 FAMILIAR_MARGIN_DB = 6.0
-# `tuned` on a mean that the features keep anyway, and with a hysteresis that errs toward delivery.
-FALLBACK = TunedSettings(smoothing_s=CONSTANTS_S[MID], floor_db=26, hysteresis_db=3)
+FAMILIAR_SHARERS = 4
+"""The most vehicles on one cell that the features of format 1 were made and tested for."""
 
 
 class HonorSettings(Settings):
@@ -56,7 +56,6 @@ class Scored:
     """Vehicles by candidates by `HEADS`."""
     staying_q: Floats
     """Vehicles by candidates: the Q-value of being there, before the handover that it takes."""
-    fallbacks: Mapping[str, Mask] = field(default_factory=dict)
 
 
 def move_prices(candidates: Indices, serving: Indices, left: Indices) -> Floats:
@@ -84,25 +83,23 @@ def q_scores(
     return Scored(scores, pairs, costs, staying_q)
 
 
-def guarded(
+def untrusted(
     scored: Scored, tracks: Tracks, crowd: Crowd, familiar_db: tuple[float, float]
-) -> Scored:
-    """Give `tuned` the vehicles for which the network cannot be trusted."""
+) -> dict[str, Mask]:
+    """By reason, the vehicles for which the network cannot be trusted."""
     level_db = tracks.means_db[:, MID]
     best_db, serving_db = level_db.max(axis=1), level_db[crowd.rows, crowd.serving]
     free_db = np.where(crowd.load < crowd.capacity[:, None], level_db, -np.inf).max(axis=1)
     settled = tracks.weights[:, SLOW] > 4
     failing = (serving_db < FAILING_DB) | (tracks.lossy_s > PATIENCE_S)
     low_db, high_db = familiar_db[0] - FAMILIAR_MARGIN_DB, familiar_db[1] + FAMILIAR_MARGIN_DB
-    fallbacks = {
+    sharers = crowd.load[crowd.rows[:, None], scored.pairs.candidates]
+    return {
+        "crowd": sharers.max(axis=1) > FAMILIAR_SHARERS,
         "unfamiliar_input": (settled & ((best_db < low_db) | (best_db > high_db)))
         | ~np.isfinite(scored.staying_q).all(axis=1),
         "failing_link": settled & failing & (free_db > serving_db + RESCUE_LEAD_DB),
     }
-    rows = fallbacks["unfamiliar_input"] | fallbacks["failing_link"]
-    if rows.any():
-        scored.scores[rows] = tuned_scores(level_db[rows], crowd.serving[rows], FALLBACK)
-    return replace(scored, fallbacks=fallbacks)
 
 
 def check_model(model: Model) -> None:
@@ -116,28 +113,25 @@ class Honor(TrackingPolicy):
     def __init__(self, road: Road, model: Model, settings: HonorSettings) -> None:
         super().__init__(road, CONSTANTS_S)
         check_model(model)
-        self._model = model
+        self._model, self.model_sha256 = model, model.sha256
         self._prices = prices_for(model.card.multipliers, road.capacity, settings.care)
         self._familiar_db = model.card.familiar_db if settings.fallback else None
-        # The running means count seconds, so a period up to twice off only changes their noise.
-        self._other_period = settings.fallback and not 0.5 <= road.slot_s / model.card.slot_s <= 2
 
     def scores(self, snapshot: Snapshot, sinr_db: Floats, serving: Indices) -> Floats:
         tracks = self.tracker.update(snapshot, sinr_db, serving)
-        if self._other_period:
-            self.fallbacks = {report.vehicle: "report_period" for report in snapshot.vehicles}
-            return tuned_scores(tracks.means_db[:, MID], serving, FALLBACK)
         capacity = np.full_like(serving, self.road.capacity)
         crowd = Crowd.of(np.zeros_like(serving), serving, capacity, sinr_db.shape[1])
         scored = q_scores(self._network, self._prices, tracks, sinr_db, crowd)
-        if self._familiar_db is not None:
-            scored = guarded(scored, tracks, crowd, self._familiar_db)
-        self.fallbacks = {
-            snapshot.vehicles[row].vehicle: reason
-            for reason, rows in scored.fallbacks.items()
-            for row in np.flatnonzero(rows)
-        }
-        return scored.scores
+        if self._familiar_db is None:
+            return scored.scores
+        reasons = untrusted(scored, tracks, crowd, self._familiar_db)
+        # The running means count seconds, so a period up to twice off only changes their noise.
+        period_s = self.road.slot_s if snapshot.periods_s is None else snapshot.periods_s
+        periods = np.broadcast_to(period_s / self._model.card.slot_s, len(serving))
+        reasons["report_period"] = (periods < 0.5) | (periods > 2)
+        vehicle = snapshot.reports.vehicle
+        self.fallbacks = {v: why for why, rows in reasons.items() for v in vehicle[rows].tolist()}
+        return np.nan_to_num(scored.scores)
 
     def _network(self, features: Floats) -> Floats:
         return self._model.run(features=features)

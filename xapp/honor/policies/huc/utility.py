@@ -1,7 +1,7 @@
 """The HUC paper's trade-off between data rate and handovers."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,11 +15,6 @@ def linear(sinr_db: float) -> float:
 def rate_bps_hz(snrs: Iterable[float]) -> float:
     """Eq. 3: the members transmit jointly, so their linear SNRs add."""
     return math.log2(1 + sum(snrs))
-
-
-def handover_count(before: Collection[int], after: Collection[int]) -> int:
-    """Eq. 2. Adding, releasing or replacing one member each count once."""
-    return max(len(before), len(after)) - sum(cell in before for cell in after)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,70 @@
+"""What the Controller has to warn of."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+from honor.cells import Cell, format_cell
+from honor.controller.pending import LAST_BACK_OFF_S
+from honor.decision import Control, Outcome
+
+SHOWN_S = 5.0
+"""How long an alarm outlasts its cause, so that one of a single slot can be seen."""
+UNMADE_IN_A_ROW = 3
+_CELLS_NAMED = 5
+
+
+class Alarm(StrEnum):
+    POLICY = "decision"
+    DROPPED_MOVES = "dropped moves"
+    UNMADE_HANDOVERS = "unmade handovers"
+    BOUNCING = "bouncing"
+    FAILING_LINKS = "failing links"
+    FALLBACK = "fallback"
+    UNMEASURED = "unmeasured UEs"
+    OVERFULL_CELLS = "overfull cells"
+    UNDRAINED_CELLS = "undrained cells"
+
+
+class Alarms:
+    def __init__(self) -> None:
+        self._raised: dict[Alarm, tuple[str, float]] = {}
+        self._unmade: Counter[Cell] = Counter()
+        self._unmade_s: dict[Cell, float] = {}
+
+    def raise_(self, alarm: Alarm, text: str, now_s: float) -> None:
+        self._raised[alarm] = text, now_s + SHOWN_S
+
+    def settled(self, outcomes: Iterable[tuple[Control, Outcome]], now_s: float) -> None:
+        for control, outcome in outcomes:
+            source = control.source[0]
+            if outcome is Outcome.CONFIRMED:
+                del self._unmade[source]
+            elif outcome in (Outcome.REFUSED, Outcome.TIMED_OUT):
+                self._unmade[source] += 1
+                self._unmade_s[source] = now_s
+
+    def open(self, now_s: float, guarded: Mapping[Cell, str]) -> dict[str, str]:
+        alarms = {alarm: text for alarm, (text, until_s) in self._raised.items() if now_s < until_s}
+        if refusing := [
+            cell
+            for cell, count in self._unmade.items()
+            if count >= UNMADE_IN_A_ROW and now_s - self._unmade_s[cell] < 2 * LAST_BACK_OFF_S
+        ]:
+            alarms[Alarm.UNMADE_HANDOVERS] = (
+                f"handovers from {named(refusing)} keep being refused or never show, "
+                "so each is tried ever more rarely"
+            )
+        for alarm, cause in (
+            (Alarm.BOUNCING, "the policy sent UEs back and forth"),
+            (Alarm.FAILING_LINKS, "steered UEs lost their links more often than unsteered ones"),
+        ):
+            if cells := [cell for cell, reason in guarded.items() if reason == alarm.name.lower()]:
+                alarms[alarm] = f"{cause} on {named(cells)}, so the rule `a3` steers there for now"
+        return {alarm.value: text for alarm, text in sorted(alarms.items())}
+
+
+def named(cells: Iterable[Cell]) -> str:
+    ordered = sorted(cells)
+    more = f" and {len(ordered) - _CELLS_NAMED} more" if len(ordered) > _CELLS_NAMED else ""
+    return ", ".join(map(format_cell, ordered[:_CELLS_NAMED])) + more

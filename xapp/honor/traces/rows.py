@@ -1,0 +1,165 @@
+"""Snapshots and the decisions on them, to and from a trace's rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from honor.decision import Control, Decision, Grounds, Outcome
+from honor.events import Event, EventKind
+from honor.reports import NO_CELL, QUANTITIES, SCALARS, Indices, Measurements, Reports
+from honor.snapshot import Snapshot
+from honor.traces.format import REPORT, SCHEMA
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """What arrived at one moment, and what the Controller that ran there made of it."""
+
+    snapshot: Snapshot
+    controls: tuple[Control, ...] = ()
+    withheld: tuple[Control, ...] = ()
+    """Decided in decide-only mode. One that stands for a while is recorded once."""
+    outcomes: tuple[tuple[Control, Outcome], ...] = ()
+    """Of earlier rows' controls. Their grounds are in those rows."""
+
+    @staticmethod
+    def of(snapshot: Snapshot, decision: Decision | None) -> "Row":
+        if decision is None:
+            return Row(snapshot)
+        return Row(snapshot, decision.controls, decision.newly_withheld, decision.outcomes)
+
+    @property
+    def size(self) -> int:
+        """For bounding memory."""
+        return 1 + len(self.snapshot.reports) + len(self.snapshot.events)
+
+
+def encode(rows: Sequence[Row]) -> pa.RecordBatch:
+    snapshots = [row.snapshot for row in rows]
+    reports = [snapshot.reports for snapshot in snapshots]
+    columns = [
+        [snapshot.slot for snapshot in snapshots],
+        [snapshot.offset_s for snapshot in snapshots],
+        [snapshot.cells for snapshot in snapshots],
+        [snapshot.lists_all for snapshot in snapshots],
+        _lists(np.array([len(some) for some in reports]), encode_reports(Reports.joined(reports))),
+        [[_values(event) for event in snapshot.events] for snapshot in snapshots],
+        [
+            [_decision(c, sent=True) for c in row.controls]
+            + [_decision(c, sent=False) for c in row.withheld]
+            for row in rows
+        ],
+        [[(*_values(control)[:-1], outcome) for control, outcome in row.outcomes] for row in rows],
+    ]
+    return pa.record_batch(columns, schema=SCHEMA)
+
+
+def decode(batch: pa.RecordBatch) -> Iterator[Row]:
+    reports = decode_reports(batch["vehicles"].flatten())
+    bounds = pairwise(np.cumsum(np.append(0, batch["vehicles"].value_lengths())).tolist())
+    names = "slot", "offset_s", "cells", "lists_all", "events", "decisions", "outcomes"
+    columns = (batch[name].to_pylist() for name in names)
+    for (start, stop), slot, offset_s, cells, lists_all, events, decisions, outcomes in zip(
+        bounds, *columns, strict=True
+    ):
+        snapshot = Snapshot(
+            slot,
+            tuple(cells),
+            reports.take(slice(start, stop)),
+            events=tuple(map(_event, events)),
+            offset_s=offset_s,
+            lists_all=lists_all,
+        )
+        yield Row(
+            snapshot,
+            tuple(_control(snapshot, entry) for entry in decisions if entry["sent"]),
+            tuple(_control(snapshot, entry) for entry in decisions if not entry["sent"]),
+            tuple(map(_outcome, outcomes)),
+        )
+
+
+def encode_reports(reports: Reports) -> pa.StructArray:
+    measured, members = reports.measurements(), reports.serving != NO_CELL
+    quantities = []
+    for values in measured.values.T:
+        given = np.bincount(measured.row[~np.isnan(values)], minlength=len(reports)) > 0
+        kept = given[measured.row]
+        counts = np.bincount(measured.row[kept], minlength=len(reports))
+        quantities.append(_lists(counts, pa.array(values[kept]), pa.array(~given)))
+    arrays = [
+        pa.array(reports.vehicle),
+        _lists(members.sum(axis=1), pa.array(reports.serving[members])),
+        pa.array(reports.kind),
+        pa.array(reports.age_s),
+        _lists(np.bincount(measured.row, minlength=len(reports)), pa.array(measured.cell)),
+        *quantities,
+        *(
+            pa.array(values, mask=np.isnan(values)).cast(REPORT.field(name).type)
+            for name, values in zip(SCALARS, reports.scalars.T, strict=True)
+        ),
+    ]
+    return pa.StructArray.from_arrays(arrays, fields=list(REPORT))
+
+
+def decode_reports(flat: pa.StructArray) -> Reports:
+    members, heard = flat.field("serving"), flat.field("heard")
+    sizes = members.value_lengths().to_numpy()
+    serving = np.full((len(flat), sizes.max(initial=1)), NO_CELL)
+    serving[np.arange(serving.shape[1]) < sizes[:, None]] = members.flatten().to_numpy()
+    row = np.repeat(np.arange(len(flat)), heard.value_lengths().to_numpy())
+    values = np.full((len(row), len(QUANTITIES)), np.nan)
+    for index, quantity in enumerate(QUANTITIES):
+        lists = flat.field(quantity.value)
+        values[np.asarray(pc.is_valid(lists))[row], index] = lists.flatten().to_numpy()
+    age_s = flat.field("age_s").to_numpy()
+    return Reports.from_arrays(
+        flat.field("vehicle").to_numpy(),
+        serving,
+        flat.field("kind").to_numpy(),
+        age_s,
+        np.stack([np.asarray(flat.field(name), dtype=np.float64) for name in SCALARS], axis=1),
+        Measurements(row, heard.flatten().to_numpy(), values, age_s[row]),
+    )
+
+
+def _lists(counts: Indices, values: pa.Array, null: pa.Array | None = None) -> pa.ListArray:
+    offsets = pa.array(np.append(0, counts).cumsum(), pa.int32())
+    return pa.ListArray.from_arrays(offsets, values, mask=null)
+
+
+def _values(item: Event | Control) -> tuple[object, ...]:
+    return tuple(getattr(item, field.name) for field in fields(item))
+
+
+def _decision(control: Control, *, sent: bool) -> tuple[object, ...]:
+    why = control.grounds
+    made = why.reason, why.fallback, why.policy, why.model_sha256
+    numbers = list(why.level_db.items()), list(why.scores.items())
+    return control.vehicle, control.source, control.target, sent, *made, *numbers
+
+
+def _move(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry | {"source": tuple(entry["source"]), "target": tuple(entry["target"])}
+
+
+def _event(entry: dict[str, Any]) -> Event:
+    event = _move(entry)
+    return Event(EventKind(event.pop("kind")), **event)
+
+
+def _control(snapshot: Snapshot, entry: dict[str, Any]) -> Control:
+    made = {name: entry[name] for name in ("reason", "fallback", "policy", "model_sha256")}
+    grounds = Grounds(**made, level_db=dict(entry["level_db"]), scores=dict(entry["scores"]))
+    cells = tuple(entry["source"]), tuple(entry["target"])
+    return Control(snapshot.slot, entry["vehicle"], *cells, snapshot.offset_s, grounds)
+
+
+def _outcome(entry: dict[str, Any]) -> tuple[Control, Outcome]:
+    control = _move(entry)
+    outcome = Outcome(control.pop("outcome"))
+    return Control(**control), outcome
