@@ -68,6 +68,13 @@ def test_a_damaged_header_is_refused_or_stays_inside_its_frame(message, damage):
             assert len(got.payload) == int.from_bytes(frame[54:58])
 
 
+@given(messages)
+def test_an_older_librmrs_frame_has_neither_mark_nor_second_length(message):
+    frame = bytearray(encode_frame(message))
+    frame[4:9] = bytes(5)
+    assert list(FrameReader().feed(bytes(frame))) == [message]
+
+
 def test_a_huge_frame_is_refused_from_its_first_bytes():
     start = encode_frame(Message(1, bytes(MAX_FRAME_BYTES)))[:50]
     with pytest.raises(FrameError, match=str(MAX_FRAME_BYTES)):

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,6 +21,30 @@ def test_comments_blanks_and_a_missing_port_are_as_in_librmr():
     routes = loaded("# rte|2|a:1", "", "  rte | 1 | a  # the E2 termination", "rte|3|b:1|7")
     assert [routes.targets(1), routes.targets(2), routes.targets(3)] == [["a:4560"], [], []]
     assert routes.targets(3, 7) == ["b:1"]
+
+
+@pytest.mark.parametrize(
+    ("listen", "sender", "ours"),
+    [
+        ("127.0.0.7", "127.0.0.7:4560", True),
+        ("127.0.0.7", "127.0.0.7:4561", False),
+        ("127.0.0.7", "127.0.0.8:4560", False),
+        ("::1", "[::1]:4560", True),
+        ("0.0.0.0", "127.0.0.1:4560", False),  # librmr leaves the loopback interface out.
+        ("0.0.0.0", "them:4560", False),
+    ],
+)
+def test_a_sender_may_be_named_by_its_ip_address(listen, sender, ours):
+    routes = RouteTable("us:4560", listen)
+    routes.load(table("rte|1|a:1", f"rte|1,{sender}|b:1"))
+    assert routes.targets(1) == ["b:1" if ours else "a:1"]
+
+
+def test_a_deletion_for_a_sender_is_counted_and_holds_for_that_sender_alone():
+    routes = loaded("rte|1|a:1", "rte|2|a:1")
+    update = "updatert|start\ndel|1,us:4560|-1\ndel|2,them:4560|-1\nupdatert|end|2\n"
+    assert routes.load(update) == ["OK <id-missing> "]
+    assert (routes.has_route(1), routes.targets(2)) == (False, ["a:1"])
 
 
 def test_nothing_is_routed_to_ourselves():

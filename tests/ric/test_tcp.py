@@ -1,7 +1,7 @@
 import asyncio
 
 from honor.ric.osc.rmr import FrameReader, Message, TcpTransport, encode_frame
-from rmr_contract import TransportContract
+from rmr_contract import TransportContract, table
 from scripted_ric import until
 from support import free_port
 
@@ -27,3 +27,15 @@ class TestTcp(TransportContract):
         peer.transport.send_to(end.address, Message(7000))
         assert [message.mtype for message in await end.first()] == [7000]
         assert end.transport.faults == {"bad_frames": 1}
+
+    async def test_an_edited_route_file_holds_until_a_table_is_pushed(self, open_end, monkeypatch):
+        monkeypatch.setattr("honor.ric.osc.rmr.transport.SEED_INTERVAL_S", 0.01)
+        file = [table("rte|1|a:1")]
+        end = await open_end(seed_table=file[0], read_seed=lambda: file[-1])
+        routes = end.transport.routes
+        file.append(table("rte|1|b:1"))
+        await until(lambda: routes.targets(1) == ["b:1"])
+        routes.load(table("rte|1|pushed:1"))
+        file.append(table("rte|1|c:1"))
+        await asyncio.sleep(0.1)
+        assert routes.targets(1) == ["pushed:1"]

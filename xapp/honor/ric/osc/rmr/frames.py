@@ -89,12 +89,12 @@ class FrameReader:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= _PREFIX.size:
-            length, _, mark = _PREFIX.unpack_from(buffer)
-            if mark != _MARK:
-                raise FrameError("the bytes are not an RMR frame")
+            # An older librmr writes neither the second length nor the mark.
+            length, _, _ = _PREFIX.unpack_from(buffer)
             if not _FIXED_BYTES <= length <= MAX_FRAME_BYTES:
                 raise FrameError(
-                    f"a frame of {length} bytes is outside {_FIXED_BYTES} to {MAX_FRAME_BYTES}"
+                    f"the bytes are no RMR frame: its length would be {length}, which is outside "
+                    f"{_FIXED_BYTES} to {MAX_FRAME_BYTES}"
                 )
             if len(buffer) < length:
                 return

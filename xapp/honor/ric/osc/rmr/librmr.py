@@ -43,6 +43,12 @@ class _Received:
         self.free.atexit = False
 
 
+def _seed_in_memory(table: str) -> int:
+    descriptor = os.memfd_create("routes")
+    os.write(descriptor, "".join(f"{line}\n" for line in table.splitlines()).encode())
+    return descriptor
+
+
 class LibrmrTransport:
     def __init__(self, config: RmrConfig, handler: Handler) -> None:
         try:
@@ -64,6 +70,7 @@ class LibrmrTransport:
         self._received: deque[Message] = deque(maxlen=_MAX_WAITING)
         self._announced = False
         self._closing = threading.Event()
+        self._following: asyncio.Task[None] | None = None
         # librmr connects inside a send, and blocks while it does. One thread keeps the order.
         self._sender = ThreadPoolExecutor(1, "rmr-send")
         self._receiver = threading.Thread(target=self._receive, name="rmr-receive", daemon=True)
@@ -102,6 +109,8 @@ class LibrmrTransport:
 
     async def close(self) -> None:
         self._closing.set()
+        if self._following:
+            self._following.cancel()
         await asyncio.to_thread(self._receiver.join)
         self._sender.shutdown(wait=False, cancel_futures=True)
         self._rmr.rmr_close(self._context)
@@ -132,9 +141,16 @@ class LibrmrTransport:
             )
         os.environ.pop("RMR_SEED_RT", None)
         if config.seed_table:  # In memory, because a pod's file system may be read-only.
-            seed = os.memfd_create("routes")
-            os.write(seed, "".join(f"{line}\n" for line in config.seed_table.splitlines()).encode())
+            seed = _seed_in_memory(config.seed_table)
             os.environ["RMR_SEED_RT"] = f"/proc/self/fd/{seed}"
+            self._following = asyncio.create_task(self._follow_seed(seed))
+
+    async def _follow_seed(self, seed: int) -> None:
+        """librmr reads its copy again each minute, if it takes no table from a manager."""
+        async for text in self._config.edited_seeds():
+            edited = _seed_in_memory(text)
+            os.dup2(edited, seed)
+            os.close(edited)
 
     def _receive(self) -> None:
         rmr = self._rmr

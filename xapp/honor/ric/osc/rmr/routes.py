@@ -1,8 +1,11 @@
 """RMR's route tables, read as librmr reads them (`rt_generic_static.c`)."""
 
+import ipaddress
 import re
+import socket
 from collections import deque
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeVar
 
 from honor.ric.osc.rmr.frames import NO_SUBSCRIPTION
@@ -23,7 +26,7 @@ _Groups = list[deque[str]]
 
 @dataclass(slots=True)
 class _Section:
-    """A table or meid map between its start and end records. `None` marks a deletion."""
+    """A table or meid map between its start and end records. An empty value deletes."""
 
     kind: str
     table_id: str
@@ -34,6 +37,20 @@ class _Section:
 
 def _address(text: str) -> str:
     return text if ":" in text or text == BY_MEID else f"{text}:{DEFAULT_PORT}"
+
+
+@lru_cache(maxsize=4096)
+def _listens_at(listen: str, host: str) -> bool:
+    """Whether `host` is an IP address at which a listener on `listen` is reached."""
+    try:
+        ours, theirs = ipaddress.ip_address(listen), ipaddress.ip_address(host.strip("[]"))
+        if not ours.is_unspecified:
+            return ours == theirs
+        with socket.socket(socket.AF_INET6 if theirs.version == 6 else socket.AF_INET) as probe:
+            probe.bind((str(theirs), 0))  # Only an address of this host can be bound.
+    except (ValueError, OSError):
+        return False
+    return not theirs.is_loopback  # librmr leaves that interface out.
 
 
 def _size(table: dict[K, V], changes: dict[K, V | None]) -> int:
@@ -50,8 +67,10 @@ def _apply(table: dict[K, V], changes: dict[K, V | None]) -> None:
 
 
 class RouteTable:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, listen: str = "") -> None:
+        """A record may name us by `source`, or by an IP address that `listen` covers."""
         self.source = source
+        self._listen = listen
         self.loaded = False
         """A whole table has come, from a file or the routing manager."""
         self.pushed = False
@@ -131,7 +150,7 @@ class RouteTable:
             case ("rte", [mtype, targets, sub_id]) | ("mse", [mtype, sub_id, targets]):
                 self._route(section, mtype, int(sub_id), targets)
             case "del", [mtype, sub_id, *_]:
-                section.routes[int(mtype), int(sub_id)] = None
+                self._route(section, mtype, int(sub_id), "")
             case "mme_ar", [owner, meids] if owner != BY_MEID:
                 section.owners.update(dict.fromkeys(meids.split(), _address(owner)))
             case "mme_del", [meids]:
@@ -143,8 +162,14 @@ class RouteTable:
     def _route(self, section: _Section, mtype_and_sender: str, sub_id: int, targets: str) -> None:
         mtype, *senders = (part.strip() for part in mtype_and_sender.split(","))
         key = int(mtype), sub_id
-        if senders and self.source not in senders:
+        if senders and not any(map(self._is_us, senders)):
             return
         groups = (map(_address, group.replace(",", " ").split()) for group in targets.split(";"))
-        others = (deque(member for member in group if member != self.source) for group in groups)
+        others = (deque(one for one in group if not self._is_us(one)) for group in groups)
         section.routes[key] = [group for group in others if group]
+
+    def _is_us(self, address: str) -> bool:
+        host, _, port = address.rpartition(":")
+        return address == self.source or (
+            self.source.endswith(f":{port}") and _listens_at(self._listen, host)
+        )

@@ -91,7 +91,7 @@ class TcpTransport:
     def __init__(self, config: RmrConfig, handler: Handler) -> None:
         self.port = config.port
         self.route_port = config.route_port
-        self.routes = RouteTable("")
+        self.routes = RouteTable("", config.listen)
         self.faults: Counter[str] = Counter()
         self.connections: set[_Connection] = set()
         self._config = config
@@ -120,6 +120,7 @@ class TcpTransport:
         except InputError:
             await self.close()
             raise
+        self._keep(asyncio.create_task(self._follow_seed()))
         if self._config.route_manager:
             self._keep(asyncio.create_task(self._ask_for_table(self._config.route_manager)))
 
@@ -179,6 +180,14 @@ class TcpTransport:
     @property
     def _route_source(self) -> str:
         return f"{self._config.host}:{self.route_port}"
+
+    async def _follow_seed(self) -> None:
+        async for text in self._config.edited_seeds():
+            if self.routes.pushed:  # The routing manager's table holds from then on.
+                return
+            acks = self.routes.load(text, seed=True) or ["it holds no whole table"]
+            level = logging.INFO if all(ack.startswith("OK") for ack in acks) else logging.WARNING
+            log.log(level, "Read the changed route file: %s", "; ".join(acks))
 
     async def _ask_for_table(self, manager: str) -> None:
         while not self.routes.pushed:

@@ -1,13 +1,20 @@
 """What every RMR transport offers."""
 
-from collections.abc import Callable
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+from honor.errors import InputError
 from honor.ric.osc.rmr.frames import Message
+
+SEED_INTERVAL_S = 60.0  # As librmr's `rtc_file`.
 
 Handler: TypeAlias = Callable[[Message], None]
 Lost: TypeAlias = Callable[[], None] | None
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +30,22 @@ class RmrConfig:
     """The text of a first route table (`RMR_SEED_RT`)."""
     route_manager: str | None = None
     """`host:port` to ask for a table until one comes (`RMR_RTG_SVC`)."""
+    read_seed: Callable[[], str] | None = None
+    """Reads `seed_table` again from its file, or raises `InputError`."""
+
+    async def edited_seeds(self) -> AsyncIterator[str]:
+        """The seed table's text, each time that its file has changed."""
+        last = self.seed_table
+        while self.read_seed:
+            await asyncio.sleep(SEED_INTERVAL_S)
+            try:
+                text = await asyncio.to_thread(self.read_seed)
+            except InputError as error:
+                log.warning("The routes stay as they are: %s", error)
+                continue
+            if text != last:
+                last = text
+                yield text
 
 
 class Transport(Protocol):
