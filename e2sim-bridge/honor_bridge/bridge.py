@@ -15,8 +15,7 @@ from honor.metrics import Meter
 from honor.policies.huc.metrics import meter_for
 from honor.ric.osc.rmr.tcp import cannot_listen
 from honor_bridge import sctp
-from honor_bridge.address import Address
-from honor_bridge.dialing import stay_connected
+from honor_bridge.dialing import Dialer
 from honor_bridge.link import Peer, join
 from honor_bridge.nodes.agent import WireCounts
 from honor_bridge.nodes.network import Network
@@ -55,6 +54,7 @@ class Bridge:
         self.traffic: Traffic | None = None
         self._open_run = open_run
         self._connect = connect
+        self._dialer = Dialer(settings.e2term) if settings.e2term else None
         self._view = view
         self._meter = Meter()
         self._slot = 0
@@ -104,8 +104,8 @@ class Bridge:
         app.router.add_get("/status", self._serve_status)
         app.router.add_get("/ric/v1/health/{kind:alive|ready}", self._serve_health)
         new_peer: Callable[[], Peer]
-        if settings.e2term:
-            new_peer = partial(_relay, settings.e2term, spawn)
+        if self._dialer:
+            new_peer = partial(_relay, self._dialer, spawn)
         else:
             self.ric = StandInRic(settings, spawn)
             stack.push_async_callback(self.ric.close)
@@ -152,8 +152,8 @@ class Bridge:
         for agent in network.agents:
             if self.ric:
                 self._connect(agent, self.ric.termination.new_peer())
-            elif self.settings.e2term:
-                spawn(stay_connected(agent, self.settings.e2term))
+            elif self._dialer:
+                spawn(self._dialer.stay_connected(agent))
         self.state = "waiting"
         log.info("%d nodes wait for subscriptions", len(network.agents))
         await until(lambda: self._watched(network))
@@ -206,5 +206,5 @@ class _Finished(Exception):
     """Ends the task group."""
 
 
-def _relay(termination: Address, spawn: Spawn) -> Peer:
-    return Translator(Relay(termination, spawn))
+def _relay(dialer: Dialer, spawn: Spawn) -> Peer:
+    return Translator(Relay(dialer, spawn))

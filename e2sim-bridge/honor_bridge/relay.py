@@ -7,8 +7,7 @@ from contextlib import suppress
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import SetupFailure, SetupRequest, SetupResponse
-from honor_bridge.address import Address
-from honor_bridge.dialing import stay_connected
+from honor_bridge.dialing import Dialer
 from honor_bridge.link import Link
 from honor_bridge.names import node_name
 from honor_bridge.tasks import Spawn
@@ -24,8 +23,8 @@ class Relay:
     ns-O-RAN's nodes connect once and never again, so the node's own association is left open.
     """
 
-    def __init__(self, termination: Address, spawn: Spawn) -> None:
-        self._termination = termination
+    def __init__(self, dialer: Dialer, spawn: Spawn) -> None:
+        self._dialer = dialer
         self._spawn = spawn
         self._task: asyncio.Task[None] | None = None
         self._upstream: _Upstream | None = None
@@ -40,7 +39,7 @@ class Relay:
         with suppress(E2Error):
             if isinstance(request := e2ap.decode(pdu), SetupRequest):
                 self._upstream = _Upstream(node_name(request.node), pdu, self._node)
-                self._task = self._spawn(stay_connected(self._upstream, self._termination))
+                self._task = self._spawn(self._dialer.stay_connected(self._upstream))
                 return
         log.warning("Skipped a PDU of a node that has not done E2 setup")
 
