@@ -4,7 +4,8 @@ groups:
     rules:
       - alert: HonorDown
         # Whatever its job is called: a target that was the xApp, and no longer answers.
-        expr: up == 0 and on (job, instance) present_over_time(honor_decide_only[1d])
+        # The OSC's K release ships Prometheus 2.18, which has no `present_over_time`.
+        expr: up == 0 and on (job, instance) count_over_time(honor_decide_only[1d])
         for: 1m
         labels: {severity: critical}
         annotations:

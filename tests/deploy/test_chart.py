@@ -118,7 +118,7 @@ def test_pull_secrets_and_an_existing_claim_reach_the_pod():
         (["settings.decide_only=false"], {}, "settings.decide_only is set by the chart"),
         (["model.configMap=a", "model.path=/b"], {}, "not both"),
         (["traces.existingClaim=a"], {}, "traces.enabled=true"),
-        ([], {"name": "x" * 31}, "at most 30"),
+        ([], {"name": "x" * 30}, "at most 29"),
         ([], {"name": "my-http-road"}, "subscription manager"),
         ([], {"namespace": "default"}, "--namespace ricxapp"),
     ],

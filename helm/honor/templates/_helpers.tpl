@@ -21,8 +21,9 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 
 {{/* Refuses what would install and then never work. */}}
 {{- define "honor.check" -}}
-{{- if not (regexMatch "^[a-z0-9-]{1,30}$" .Release.Name) }}
-{{- fail "the release's name must be at most 30 letters, digits and hyphens: it is part of a Service's name and of RMR's 63-character source address" }}
+{{- $room := sub 57 (len (print "service-ricxapp--rmr." .Values.platform.namespace)) }}
+{{- if or (gt (len .Release.Name) $room) (not (regexMatch "^[a-z0-9-]+$" .Release.Name)) }}
+{{- fail (printf "the release's name must be at most %d letters, digits and hyphens: it is part of the xApp's RMR host name, which holds 57 characters" $room) }}
 {{- end }}
 {{- if contains "http" (print .Release.Name .Release.Namespace) }}
 {{- fail "the release's name and namespace must not hold \"http\": the subscription manager turns each into \"rmr\" to find the xApp" }}
