@@ -8,10 +8,13 @@ import sys
 import threading
 import traceback
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection, wait
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
 from typing import Protocol, Self, TypeVar
+
+from pebble import ProcessExpired, ProcessPool
+from threadpoolctl import threadpool_limits
 
 from honor.errors import InputError
 
@@ -19,7 +22,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_ATTEMPTS = 3
-_STOP_S = 5.0
+_JOBS_PER_WORKER = 2  # One runs while the other's result is read.
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 log = logging.getLogger(__name__)
@@ -60,102 +63,70 @@ def usable_cores() -> int:
 
 
 class Pool:
-    """Worker processes, each with a pipe of its own, so that a death costs only its own job.
+    """Worker processes, of which one may die and cost only its own job.
 
-    `concurrent.futures` breaks the whole pool when one worker dies, cannot tell whose job it was,
-    and cannot stop a run. Keep a Pool open to spare several campaigns the workers' start-up.
+    Keep a Pool open to spare several campaigns the workers' start-up.
     """
 
     def __init__(self, workers: int | None = None) -> None:
         self._size = workers or usable_cores()
-        self._idle: list[_Worker] = []
+        # Not forked: the parent may hold threads, and ns-3's state.
+        context = multiprocessing.get_context("spawn")
+        self._pool = ProcessPool(self._size, initializer=_prepare_worker, context=context)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *raised: object) -> None:
-        while self._idle:
-            self._idle.pop().stop()
+        self._pool.stop()
+        self._pool.join()
 
     def map(
         self, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Generator[tuple[int, Result], None, None]:
         waiting = deque(range(len(jobs)))
-        busy: dict[object, tuple[_Worker, int]] = {}
+        running: dict[Future[Result], int] = {}
         deaths: Counter[int] = Counter()
         try:
-            while waiting or busy:
-                while waiting and len(busy) < self._size:
-                    worker = self._idle.pop() if self._idle else _Worker()
+            while waiting or running:
+                while waiting and len(running) < _JOBS_PER_WORKER * self._size:
                     index = waiting.popleft()
-                    busy[worker.pipe] = worker, index
-                    with suppress(ConnectionError):  # Its death shows when the pipe is read.
-                        worker.pipe.send((work, jobs[index]))
-                for pipe in wait([worker.pipe for worker, _ in busy.values()]):
-                    worker, index = busy.pop(pipe)
-                    try:
-                        error, result = worker.pipe.recv()
-                    except (EOFError, OSError):
-                        death = f"the worker of {jobs[index]} died with status {worker.stop()}"
-                        deaths[index] += 1
-                        if deaths[index] == MAX_ATTEMPTS:
-                            raise RunFailed(f"{death}, {MAX_ATTEMPTS} times") from None
-                        log.warning("%s: running it again", death)
-                        waiting.appendleft(index)
+                    running[self._pool.schedule(_on_worker, (work, jobs[index]))] = index
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    index = running.pop(future)
+                    if not isinstance(error := future.exception(), ProcessExpired):
+                        yield index, future.result()
                         continue
-                    self._idle.append(worker)
-                    if error:
-                        raise error
-                    yield index, result
+                    death = f"the worker of {jobs[index]} died with status {error.exitcode}"
+                    deaths[index] += 1
+                    if deaths[index] == MAX_ATTEMPTS:
+                        raise RunFailed(f"{death}, {MAX_ATTEMPTS} times")
+                    log.warning("%s: running it again", death)
+                    waiting.appendleft(index)
+        except BrokenProcessPool:
+            raise RunFailed(
+                "the workers died as they started. They import the main script again, so its work "
+                'must stand under `if __name__ == "__main__":`'
+            ) from None
         finally:
-            for worker, _ in busy.values():
-                worker.stop()
+            for future in running:
+                future.cancel()
 
 
-class _Worker:
-    def __init__(self) -> None:
-        # Not forked: the parent may hold threads, and ns-3's state.
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        with _single_threaded():
-            self._process.start()
-        far_end.close()
-
-    def stop(self) -> int | None:
-        self.pipe.close()
-        self._process.terminate()
-        self._process.join(_STOP_S)
-        self._process.kill()
-        self._process.join()
-        return self._process.exitcode
-
-
-@contextmanager
-def _single_threaded() -> Iterator[None]:
-    """BLAS reads these when it loads, which is before any code of ours runs in a child."""
-    before = {name: os.environ[name] for name in _THREAD_SETTINGS if name in os.environ}
-    os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
+def _on_worker(work: Callable[[Job], Result], job: Job) -> Result:
     try:
-        yield
-    finally:
-        for name in _THREAD_SETTINGS:
-            del os.environ[name]
-        os.environ.update(before)
+        return attempt(work, job)
+    except SystemExit:  # SIGTERM has unwound the job. Pebble would take that for a result.
+        os._exit(128 + signal.SIGTERM)
 
 
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides, and sends SIGTERM.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def _prepare_worker() -> None:
+    # The workers share the cores already. A BLAS that is loaded later reads the variables.
+    threadpool_limits(1)
+    os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     os.dup2(2, 1)  # What a policy prints must stay out of the command's JSON.
-    with suppress(EOFError, ConnectionError):
-        while True:
-            work, job = pipe.recv()
-            try:
-                pipe.send((None, attempt(work, job)))
-            except (InputError, RunFailed) as error:
-                pipe.send((error, None))
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def _stop_with_parent() -> None:

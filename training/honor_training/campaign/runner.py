@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from honor.errors import InputError
+from honor.files import write_whole
 from honor_training.campaign.cluster import Cluster
 from honor_training.campaign.fingerprint import digest_of, file_digest
 from honor_training.campaign.job import Finished, Job, run_job
@@ -110,7 +111,6 @@ class _Folder:
         with writing_to(self._path):
             digest = None
             if done.trace is not None:
-                partial = self._path / f".{job.trace_name()}.partial"
-                partial.write_bytes(done.trace)
-                digest = file_digest(partial.replace(self._path / job.trace_name()))
+                write_whole(trace := self._path / job.trace_name(), done.trace)
+                digest = file_digest(trace)
             self._ledger.add(digest_of(job.inputs_digest(), done.build), done.run, digest)

@@ -16,7 +16,7 @@ from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.policy import prices_for
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.snapshot import Snapshot, Vehicle
 from honor_training.datasets.episodes import Episode
@@ -28,7 +28,7 @@ CHOICES = 4
 """The strongest cells that a vehicle may take in a slot, beside the one that it has."""
 
 
-class ClairvoyantSettings(Settings):
+class ClairvoyantSettings(PolicySettings):
     care: float = Field(default=0.6, ge=0.01, le=10)
 
 

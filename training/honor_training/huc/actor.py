@@ -12,7 +12,7 @@ from honor.errors import InputError
 from honor.policies.huc.migration import in_order
 from honor.policies.matching import Floats, Mask
 from honor.policies.model_file import Model
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.snapshot import Snapshot
 from honor_sim.freeway import Freeway, FreewayRan
@@ -24,7 +24,7 @@ _OUT_OF_SIGHT = 2.0
 """Offsets count in coverage distances, and stop here. So does that of a cell that is not there."""
 
 
-class DdpgSettings(Settings):
+class DdpgSettings(PolicySettings):
     model: str | None = None
 
 

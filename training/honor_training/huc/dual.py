@@ -7,13 +7,13 @@ from honor.association import Association
 from honor.cells import Cell, Road
 from honor.policies.huc.migration import in_order
 from honor.policies.huc.road import vaps_of
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.ran import Ran
 from honor.snapshot import Snapshot, VehicleReport
 
 
-class DualSettings(Settings):
+class DualSettings(PolicySettings):
     skip: bool = False
     """Section VII to the letter: when the two nearest change, keep only the one in common."""
 

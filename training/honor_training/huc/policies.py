@@ -6,7 +6,7 @@ from pathlib import Path
 from honor.errors import InputError
 from honor.policies import model_path
 from honor.policies.model_file import load_model
-from honor.policies.spec import Settings, parse
+from honor.policies.spec import PolicySettings, parse
 from honor.policy import Policy
 from honor.ran import Ran
 from honor_sim.freeway import Freeway, FreewayRan
@@ -43,5 +43,5 @@ def builder(text: str, model: Path | None) -> Callable[[Ran], Policy]:
     if spec.name == "dual":
         settings = spec.validated(DualSettings)
         return lambda ran: Dual(ran, settings)
-    spec.validated(Settings)
+    spec.validated(PolicySettings)
     return lambda ran: Clairvoyant(freeway(ran))

@@ -12,7 +12,7 @@ from honor.policies.a3 import A3, A3Settings
 from honor.policies.dynamic_ttt import DynamicTtt
 from honor.policies.model_file import SHIPPED, load_model
 from honor.policies.q_network import policy as learned
-from honor.policies.spec import PolicySpec, Settings, parse
+from honor.policies.spec import PolicySettings, PolicySpec, parse
 from honor.policies.threshold import Threshold
 from honor.policies.tuned import Tuned, TunedSettings
 from honor.policy import Policy
@@ -55,7 +55,7 @@ def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
         case "a3":
             return partial(A3, settings=spec.validated(A3Settings))
         case "threshold" | "dt":
-            spec.validated(Settings)
+            spec.validated(PolicySettings)
             return Threshold if spec.name == "threshold" else DynamicTtt
         case "tuned":
             return partial(Tuned, settings=spec.validated(TunedSettings))
@@ -72,7 +72,7 @@ def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
         case "huc-plus":
             return partial(huc.HucPlus, settings=spec.validated(huc.PlusSettings))
         case "rss":
-            spec.validated(Settings)
+            spec.validated(PolicySettings)
             return huc.Rss
         case name if name in IN_PROCESS_ONLY:
             raise InputError(

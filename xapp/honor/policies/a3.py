@@ -6,7 +6,7 @@ from pydantic import Field
 from honor.cells import Road
 from honor.policies.matching import ScoringPolicy, lead_db, triggered_scores
 from honor.policies.memory import LinkMemory
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.reports import NOT_HEARD, Floats, Indices, Mask, ReportKind
 from honor.snapshot import SINR_FLOOR_DB, Snapshot, seconds
@@ -15,7 +15,7 @@ FILTER_PERIOD_S = 0.2  # 5.5.3.2: the coefficient assumes one sample in this tim
 _CLOCK_STEP_S = 1e-5
 
 
-class A3Settings(Settings):
+class A3Settings(PolicySettings):
     """The ranges are those of ReportConfigNR and QuantityConfig."""
 
     offset_db: float = Field(default=2.0, ge=-15, le=15)

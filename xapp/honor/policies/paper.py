@@ -8,13 +8,13 @@ from honor.cells import Road
 from honor.errors import InputError
 from honor.policies.matching import LAST_RESORT, Floats, Indices, MatchingPolicy, floored
 from honor.policies.model_file import Model
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.snapshot import Snapshot
 
 LINK_FIELDS = ("latency_ms", "tb_initial", "tb_total", "tb_qpsk", "tb_16qam", "tb_64qam")
 
 
-class PaperSettings(Settings):
+class PaperSettings(PolicySettings):
     model: Path | None = None
 
 

@@ -10,13 +10,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from honor.errors import InputError
 
 
-class Settings(BaseModel):
+class PolicySettings(BaseModel):
     """The base of each policy's settings. By itself, those of a policy that has none."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=PolicySettings)
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from pydantic import Field
 
 from honor.cells import Road
 from honor.policies.matching import Floats, Indices, MatchingPolicy
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policies.tracks import Tracker
 from honor.policy import Policy
 from honor.snapshot import Snapshot
 
 
-class TunedSettings(Settings):
+class TunedSettings(PolicySettings):
     """The defaults are what `honor tune` found on the highway's tuning seeds."""
 
     smoothing_s: float = Field(default=0.4, ge=0.01, le=60)

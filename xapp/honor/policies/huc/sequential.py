@@ -11,13 +11,13 @@ from honor.cells import Cell, Road
 from honor.policies.huc.migration import MigrationPolicy, Offer
 from honor.policies.huc.road import utility_of
 from honor.policies.huc.utility import Utility, linear
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.snapshot import VehicleReport
 
 _TIE_DB = 1 / 1024  # Below the reports' resolution
 
 
-class HucSettings(Settings):
+class HucSettings(PolicySettings):
     """Each stands above the road's own."""
 
     weight: float | None = Field(default=None, ge=0, le=1)

@@ -13,7 +13,7 @@ from honor.policies.matching import LAST_RESORT, Floats, Indices, Mask
 from honor.policies.model_file import Model, Multipliers
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.features import CONSTANTS_S, FEATURES, MID, SLOW, Pairs, pair_features
-from honor.policies.spec import Settings
+from honor.policies.spec import PolicySettings
 from honor.policies.tracks import Tracks
 from honor.policies.tuned import TrackingPolicy
 from honor.snapshot import Snapshot
@@ -33,7 +33,7 @@ FAMILIAR_SHARERS = 4
 """The most vehicles on one cell that the features of format 1 were made and tested for."""
 
 
-class HonorSettings(Settings):
+class HonorSettings(PolicySettings):
     model: Path | None = None
     care: float = Field(default=1.0, ge=0.1, le=10)
     """Scales both multipliers: more buys delivery and latency with handovers."""
