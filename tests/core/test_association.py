@@ -39,6 +39,11 @@ def test_a_chain_falls_with_its_blocked_head():
     assert feasible(current, one_each(a=2, b=3, d=9), lambda cell: 1) == one_each(d=9)
 
 
+def test_a_cap_lets_no_one_onto_a_cell_that_would_stay_overfull():
+    current, moves = one_each(a=2, b=1, c=1), one_each(a=1, b=3, c=4)
+    assert at_most(2, current, moves, lambda cell: 1) == one_each(b=3, c=4)
+
+
 def test_a_cap_never_splits_a_swap():
     current, moves = one_each(a=1, b=2, c=3), one_each(a=2, b=1, c=4)
     assert at_most(1, current, moves, lambda cell: 1) == one_each(c=4)

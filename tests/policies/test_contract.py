@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 
 from honor.association import association_of, changes
 from honor.cells import Road
@@ -83,3 +84,15 @@ def test_matching_finds_the_best_feasible_assignment(seed, vehicles, capacity):
 def test_a_wrong_spec_names_its_cause(spec, cause):
     with pytest.raises(InputError, match=cause):
         make_policy(spec, Road(CELLS))
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 10**6), st.integers(2, 5))
+def test_matching_only_the_contested_cells_equals_matching_all(seed, capacity):
+    rng, cells = np.random.default_rng(seed), 12
+    serving = rng.permutation(np.repeat(np.arange(cells), capacity))[: 10 * capacity]
+    rows = np.arange(len(serving))
+    scores = rng.normal(size=(len(rows), cells)) + rng.normal(size=cells)
+    scores[(rng.random(scores.shape) < 0.6) & (np.arange(cells) != serving[:, None])] = -np.inf
+    seat = linear_sum_assignment(np.repeat(scores, capacity, axis=1), maximize=True)[1]
+    assert assign(scores, serving, capacity).tolist() == (seat // capacity).tolist()

@@ -69,8 +69,8 @@ def at_most(count: int, current: Association, moves: Association, seats: Seats) 
             change.subtract(current[vehicle])
             change.update(moves[vehicle])
             for cell in set(moves[vehicle]).difference(current[vehicle]):
-                if load[cell] + change[cell] > seats(cell):
-                    group += [v for v in leaving[cell] if v not in kept and v not in group][:1]
+                if (excess := load[cell] + change[cell] - seats(cell)) > 0:
+                    group += [v for v in leaving[cell] if v not in kept and v not in group][:excess]
             if len(kept) + len(group) > count:
                 break
         else:

@@ -23,7 +23,7 @@ class LatestMeasurements:
         recent_s = np.minimum(1.5 * periods_s + DELAY_S, MAX_AGE_S)
         replaces_all = (
             update.ues == ues
-            and not update.events
+            and arrived.serving_cells == [ue.serving for ue in ues]
             and not (arrived.kind != ReportKind.COMPLETE).any()
             and (arrived.age_s <= recent_s).all()
         )
