@@ -78,7 +78,7 @@ class Pool:
         return self
 
     def __exit__(self, *raised: object) -> None:
-        self._pool.stop()
+        self._pool.stop()  # type: ignore[no-untyped-call]
         self._pool.join()
 
     def map(
