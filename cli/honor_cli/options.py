@@ -28,3 +28,6 @@ MinPdr = Annotated[
         min=0.001, max=1, help="Limit on delivery, as a fraction. Default: 0.002 below threshold's."
     ),
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Also replace files that this job did not write.")
+]

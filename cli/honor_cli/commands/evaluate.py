@@ -30,6 +30,7 @@ def command(
     ] = None,
     workers: campaigns.Workers = None,
     cluster: campaigns.ClusterAddress = None,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Compare policies over densities and seeds, on all cores or a cluster.
@@ -38,7 +39,7 @@ def command(
     """
     from honor.policies.spec import parse
     from honor_training.campaign import evaluate
-    from honor_training.report import write_results
+    from honor_training.report import check_results_folder, write_results
 
     campaign = campaigns.campaign_of(
         scenario, policies, model, densities, seeds, mobility, duration
@@ -46,6 +47,8 @@ def command(
     against = baseline and str(parse(baseline))
     if against and against not in campaign.policy_specs():
         raise InputError(f"--baseline {baseline} is not one of --policies")
+    if out and not force:
+        check_results_folder(campaign, out)
     with (
         campaigns.executor_of(workers, cluster) as executor,
         progress("Runs") as advance,
@@ -53,5 +56,6 @@ def command(
     ):
         results = evaluate(campaign, out, executor, advance)
     if out:
-        stderr.print(f"Wrote {', '.join(map(str, write_results(results, out, against)))}")
+        written = write_results(results, out, against, force)
+        stderr.print(f"Wrote {', '.join(map(str, written))}")
     campaigns.print_results(results, against, json)
