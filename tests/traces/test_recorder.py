@@ -108,7 +108,7 @@ def test_a_journal_cut_anywhere_reads_as_whole_slots(tmp_path):
             until(lambda: live.recorded_slots > slot)  # noqa: B023
         (path,) = live.folder.iterdir()
         content = path.read_bytes()
-        first = len(journal.journal_schema(path).serialize())
+        first = len(journal.JournalReader(path).schema.serialize())
     counts = set()
     for size in [*range(first, len(content), 37), len(content)]:
         (tmp_path / "cut.journal").write_bytes(content[:size])

@@ -1,7 +1,7 @@
 """Traces: reports, events and decisions, as versioned Parquet."""
 
 from honor.traces.arrays import Arrays
-from honor.traces.format import FORMAT_VERSION, Provenance
+from honor.traces.format import FORMAT_VERSION, ImportedLog, Names, Provenance
 from honor.traces.reader import Trace, find_traces, open_trace
 from honor.traces.recorder import DEFAULT_LIMIT_BYTES, Recorder
 from honor.traces.rows import Row
@@ -11,6 +11,8 @@ __all__ = [
     "DEFAULT_LIMIT_BYTES",
     "FORMAT_VERSION",
     "Arrays",
+    "ImportedLog",
+    "Names",
     "Provenance",
     "Recorder",
     "Row",

@@ -1,16 +1,16 @@
 """The layout of a trace: one row per Snapshot, and a header in the schema's metadata."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from honor.cells import Road
+from honor.cells import Cell, Road, format_cell
 from honor.errors import InputError
 from honor.policies.huc.road import HucRoad, with_huc
-from honor.reports import COUNTERS, QUANTITIES, SCALARS
+from honor.reports import COUNTERS, QUANTITIES, SCALARS, Vehicle
 from honor.traces import format_1
 
 FORMAT_VERSION = 2
@@ -72,6 +72,30 @@ _SCHEMAS = {1: format_1.SCHEMA, FORMAT_VERSION: SCHEMA}
 
 
 @dataclass(frozen=True, slots=True)
+class Names:
+    """What imported logs call their cells and UEs. Every output that names one uses these."""
+
+    cells: dict[Cell, str] = field(default_factory=dict)
+    vehicles: dict[Vehicle, str] = field(default_factory=dict)
+    """Only those whose name is not simply their id."""
+
+    def cell(self, cell: Cell) -> str:
+        return self.cells.get(cell) or format_cell(cell)
+
+    def vehicle(self, vehicle: Vehicle) -> str:
+        return self.vehicles.get(vehicle) or str(vehicle)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedLog:
+    """Enough of one file's rows to know them again when the file has grown."""
+
+    first_row_sha256: str
+    size_bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
 class Provenance:
     source: str
     """What wrote the trace: `collect`, `xapp` or `import`."""
@@ -81,6 +105,8 @@ class Provenance:
     density: float | None = None
     seed: int | None = None
     notes: tuple[str, ...] = ()
+    names: Names = field(default_factory=Names, hash=False)
+    logs: tuple[ImportedLog, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

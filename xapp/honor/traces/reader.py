@@ -1,20 +1,19 @@
 """Finds traces and reads them in bounded memory."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from honor.cells import Road
 from honor.errors import InputError
-from honor.reports import QUANTITIES, ReportKind
 from honor.snapshot import Snapshot
 from honor.traces.arrays import Arrays, to_arrays
+from honor.traces.faults import fault_in
 from honor.traces.format import (
     JOURNAL_SUFFIX,
     SUFFIX,
@@ -23,8 +22,10 @@ from honor.traces.format import (
     header_of,
     in_current_format,
 )
-from honor.traces.journal import journal_batches, journal_schema
+from honor.traces.journal import JournalReader
 from honor.traces.rows import Row, decode
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Trace:
         last = None
         for path in self.paths:
             for batch in map(in_current_format, filter(len, _batches(path))):
-                if fault := _fault(batch, last):
+                if fault := fault_in(batch, last):
                     raise InputError(f"{path} is a damaged trace: {fault}")
                 last = batch.slice(len(batch) - 1)
                 yield batch
@@ -76,14 +77,18 @@ def open_trace(path: Path) -> Trace:
 
 def find_traces(paths: Iterable[Path]) -> list[Trace]:
     """Every trace in these files and under these folders, each once, in a stable order."""
+    paths = list(paths)
     runs: dict[str | Path, dict[int, tuple[Path, Header]]] = {}
     for path in (file for given in paths for file in _files(Path(given))):
-        header = _header(path)
+        if (header := _header(path)) is None:
+            continue
         segments = runs.setdefault(header.recording or path.resolve(), {})
         # A segment that was fetched twice, or sealed meanwhile, counts once, at its fullest.
         known = segments.get(header.segment)
         if known is None or _count_slots(path) > _count_slots(known[0]):
             segments[header.segment] = path, header
+    if not runs and paths:
+        raise InputError(f"{paths[0]} holds no traces: its journal is empty or unreadable")
     traces = []
     for segments in runs.values():
         # A recording's road may grow, so its last segment has it whole.
@@ -127,55 +132,29 @@ def _reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} is cut short, damaged or not a trace: {error}") from error
 
 
-def _header(path: Path) -> Header:
+def _header(path: Path) -> Header | None:
+    """`None` for a journal that a kill or a power cut left empty."""
     with _reading(path) as file:
-        journal = file.suffix == JOURNAL_SUFFIX
-        return header_of(journal_schema(file) if journal else pq.read_schema(file), path)
+        if file.suffix != JOURNAL_SUFFIX:
+            return header_of(pq.read_schema(file), path)
+        journal = JournalReader(file)
+        if journal.damage:
+            log.warning("%s is damaged: %s", path, journal.damage)
+        return None if journal.schema is None else header_of(journal.schema, path)
 
 
 def _count_slots(path: Path) -> int:
     with _reading(path) as file:
         if file.suffix == JOURNAL_SUFFIX:
-            return sum(map(len, journal_batches(file)))
+            return JournalReader(file).slots
         return int(pq.read_metadata(file).num_rows)
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
     with _reading(path) as file:
         if file.suffix == JOURNAL_SUFFIX:
-            yield from journal_batches(file)
+            yield from JournalReader(file).batches()
             return
         with pq.ParquetFile(file, page_checksum_verification=True) as parquet:
             for group in range(parquet.num_row_groups):
                 yield from parquet.read_row_group(group, use_threads=False).to_batches()
-
-
-def _fault(batch: pa.RecordBatch, last: pa.RecordBatch | None) -> str | None:
-    flat = batch["vehicles"].flatten()
-    cells = [batch["cells"], flat.field("serving"), flat.field("heard")]
-    quantities = [flat.field(quantity.value) for quantity in QUANTITIES]
-    required = [*batch.columns, *map(flat.field, ("vehicle", "kind", "age_s")), *cells]
-    if any(array.null_count for array in required + [x.flatten() for x in cells + quantities]):
-        return "a slot, vehicle, cell or measurement is null"
-    slot, offset_s = (
-        np.concatenate([rows[name] for rows in (last, batch) if rows is not None])
-        for name in ("slot", "offset_s")
-    )
-    later = (np.diff(slot) > 0) | (np.diff(slot) == 0) & (np.diff(offset_s) >= 0) & (
-        offset_s[1:] > 0
-    )
-    if not later.all():
-        return "its slots do not ascend"
-    times_s = np.append(offset_s, flat.field("age_s"))
-    if not (np.isfinite(times_s) & (times_s >= 0)).all():
-        return "an offset or an age is no length of time"
-    if not np.isin(flat.field("kind"), list(ReportKind)).all():
-        return "a report is of no known kind"
-    if any((np.asarray(lists.flatten()) < 0).any() for lists in cells):
-        return "a cell is negative"
-    for lists in quantities:
-        if pc.any(pc.not_equal(lists.value_lengths(), flat.field("heard").value_lengths())).as_py():
-            return "a vehicle's heard cells and measurements differ in number"
-        if (np.asarray(lists.flatten()) == np.inf).any():
-            return "a measurement is infinite"
-    return None

@@ -1,7 +1,5 @@
 """Writes one trace file, which appears whole or not at all."""
 
-import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ import pyarrow.parquet as pq
 from honor.cells import Road
 from honor.decision import Decision
 from honor.errors import InputError
+from honor.files import replacing
 from honor.snapshot import Snapshot
 from honor.traces.format import Header, Provenance, follows, schema_with
 from honor.traces.rows import Row, encode
@@ -24,18 +23,12 @@ GROUP_ROWS = 16_384
 @contextmanager
 def parquet_file(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
     """A writer whose file takes the name `path` once it is complete and on the disk."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("wb") as file:
-            with pq.ParquetWriter(
-                file, schema, compression="zstd", write_page_checksum=True
-            ) as writer:
-                yield writer
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,
+        pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer,
+    ):
+        yield writer
 
 
 class TraceWriter:
@@ -75,6 +68,12 @@ class TraceWriter:
         self._held_rows += row.size
         if self._held_rows >= GROUP_ROWS:
             self._flush()
+
+    def add_batch(self, batch: pa.RecordBatch) -> None:
+        """Rows that are encoded already, and that follow those before them."""
+        self._flush()
+        self._writer.write_batch(batch)
+        self._last = batch["slot"][-1].as_py(), batch["offset_s"][-1].as_py()
 
     def _flush(self) -> None:
         if self._held:
