@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -42,10 +43,21 @@ def main() -> None:
     try:
         build_app()(prog_name="honor")
     except InputError as error:
-        print(f"honor: {error}", file=sys.stderr)
-        sys.exit(EXIT_BAD_INPUT)
+        _refuse(str(error))
     except ModuleNotFoundError as error:
         if error.name not in OPTIONAL:
             raise
-        print(f"honor: this command needs {OPTIONAL[error.name]}", file=sys.stderr)
-        sys.exit(EXIT_BAD_INPUT)
+        _refuse(f"this command needs {OPTIONAL[error.name]}")
+    except OSError as error:  # A full disk, a read-only folder, a name that is too long
+        if error.errno is None:
+            raise
+        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror))
+    except ValueError as error:
+        if "embedded null" not in str(error):  # Python has no narrower error for this.
+            raise
+        _refuse("a path or an address holds a NUL character: check the settings' files")
+
+
+def _refuse(cause: str) -> NoReturn:
+    print(f"honor: {cause}", file=sys.stderr)
+    sys.exit(EXIT_BAD_INPUT)

@@ -67,7 +67,7 @@ def test_the_multipliers_answer_to_the_limits(logs, tmp_path):
         result = train(
             [logs], out, steps=1, limits=QosLimits(**limits), start_from=SHIPPED["honor"]
         )
-        return load_model(out).card.multipliers[1].loss, result.notes
+        return load_model(result.model).card.multipliers[1].loss, result.notes
 
     loose, _ = mu(min_pdr=0.3, max_latency_ms=500)
     strict, notes = mu(min_pdr=1.0, max_latency_ms=500)

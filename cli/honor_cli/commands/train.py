@@ -30,7 +30,10 @@ def command(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a model from traces. Run it again after an interruption, and it resumes."""
+    """Train a model from traces. Run it again after an interruption, and it resumes.
+
+    Only a model judged `promote` replaces a file. The exit status is 1 for `reject`.
+    """
     if recipe.lower() == "huc-ddpg":
         if traces or max_latency_ms or min_pdr or start_from:
             raise InputError(
@@ -46,6 +49,7 @@ def command(
             "name the traces to train on: `honor collect` and `honor import` make some"
         )
     from honor_training.evaluation.qos import QosLimits
+    from honor_training.evaluation.verdict import Advice
     from honor_training.recipes.train import train
 
     limits = QosLimits(max_latency_ms, min_pdr)
@@ -53,13 +57,15 @@ def command(
         result = train(traces, out, recipe.lower(), steps, seed, limits, start_from, update)
     if as_json:
         print_json(asdict(result) | {"model": str(result.model)})
-        return
-    print_coverage(result.coverage)
-    for note in result.notes:
-        stdout.print(f"  {note}", soft_wrap=True)
-    if result.verdict:
-        print_verdict(result.verdict)
-    stdout.print(f"wrote {result.model}", soft_wrap=True)
+    else:
+        print_coverage(result.coverage)
+        for note in result.notes:
+            stdout.print(f"  {note}", soft_wrap=True)
+        if result.verdict:
+            print_verdict(result.verdict)
+        stdout.print(f"wrote {result.model}", soft_wrap=True)
+    if result.verdict and result.verdict.advice is Advice.REJECT:
+        raise typer.Exit(1)
 
 
 def _train_online(scenario: str, out: Path, steps: int | None, seed: int, as_json: bool) -> None:

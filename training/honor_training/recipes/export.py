@@ -9,6 +9,7 @@ import onnx
 import torch
 
 from honor.errors import InputError
+from honor.files import write_whole
 from honor.policies.model_file import CARD_KEY, Model, ModelCard, checksum
 
 OPSET = 17
@@ -46,9 +47,12 @@ def write_model(model: onnx.ModelProto, card: ModelCard, path: Path) -> None:
     # Metadata is the last field that this model has, so the checksum ends the file.
     onnx.helper.set_model_props(model, {CARD_KEY: card.model_dump_json(), "sha256": "0" * 64})
     content = model.SerializeToString()
-    partial = path.with_name(path.name + ".part")
-    partial.write_bytes(content[:-64] + checksum(content).encode())
-    partial.replace(path)
+    write_whole(path, content[:-64] + checksum(content).encode())
+
+
+def write_with_verdict(model: Model, verdict: str | None, path: Path) -> None:
+    card = model.card.model_copy(update={"verdict": verdict})
+    write_model(onnx.load_from_string(model.path.read_bytes()), card, path)
 
 
 def load_weights(network: torch.nn.Module, model: Model) -> None:

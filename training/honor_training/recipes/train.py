@@ -5,7 +5,9 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import torch
@@ -14,8 +16,9 @@ from honor.errors import InputError
 from honor.policies.model_file import load_model
 from honor_training.datasets.episodes import load
 from honor_training.evaluation.qos import PROXY, QosLimits, delivery_source
-from honor_training.evaluation.verdict import Verdict, judge
+from honor_training.evaluation.verdict import Advice, Verdict, judge
 from honor_training.recipes.checkpoint import Checkpoint
+from honor_training.recipes.export import write_with_verdict
 from honor_training.recipes.job import Job
 
 RECIPES = {
@@ -27,6 +30,7 @@ RECIPES = {
 @dataclass(frozen=True)
 class Training:
     model: Path
+    """`out`, unless a model that must not replace that file was written beside it."""
     steps: int
     coverage: dict[str, Any]
     notes: list[str]
@@ -77,14 +81,41 @@ def train(
     key = hashlib.sha256(json.dumps([recipe, provenance]).encode()).hexdigest()
     torch.set_num_threads(1)  # Sums in another order would give another model.
     checkpoint = Checkpoint(resume, key)
-    module.train(
-        Job(
-            dataset, out, steps, seed, limits, first, checkpoint, provenance, progress, notes.append
-        )
-    )
+    note = notes.append
+    try:
+        # Out of sight until it is judged, since an xApp may be watching `out`.
+        with TemporaryDirectory(prefix=".training-", dir=out.parent) as folder:
+            draft = Path(folder, out.name)
+            module.train(
+                Job(
+                    dataset,
+                    draft,
+                    steps,
+                    seed,
+                    limits,
+                    first,
+                    checkpoint,
+                    provenance,
+                    progress,
+                    note,
+                )
+            )
+            model = load_model(draft)
+            verdict = judge(model, dataset, limits) if recipe == "honor" else None
+            path = _destination(out, verdict, note)
+            write_with_verdict(model, verdict.advice.value if verdict else None, path)
+    except OSError as error:
+        raise InputError(f"--out {out}: cannot write there: {error.strerror}") from error
     resume.unlink(missing_ok=True)
-    verdict = judge(load_model(out), dataset, limits) if recipe == "honor" else None
-    return Training(out, steps, dataset.coverage.summary(), notes, verdict)
+    return Training(path, steps, dataset.coverage.summary(), notes, verdict)
+
+
+def _destination(out: Path, verdict: Verdict | None, note: Callable[[str], None]) -> Path:
+    if verdict is None or verdict.advice is Advice.PROMOTE or not out.exists():
+        return out
+    note(f"{out} is unchanged: a model judged {verdict.advice} replaces no file")
+    names = (out.with_stem(f"{out.stem}.{verdict.advice}-{number}") for number in count(1))
+    return next(path for path in names if not path.exists())
 
 
 def writable(out: Path) -> Path:
@@ -94,9 +125,8 @@ def writable(out: Path) -> Path:
     resume = out.with_name(out.name + ".resume")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        probe = out.with_name(out.name + ".part")
-        probe.touch()
-        probe.unlink()
+        with TemporaryFile(dir=out.parent, buffering=0) as probe:
+            probe.write(bytes(1))  # A full disk still takes an empty file.
     except OSError as error:
         raise InputError(f"--out {out}: {error.strerror}") from None
     return resume

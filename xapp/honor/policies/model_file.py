@@ -53,6 +53,8 @@ class ModelCard(BaseModel):
     """What training learned of delivery and latency. The xApp does not use it."""
     provenance: dict[str, Any] = {}
     loss_curve: tuple[tuple[int, float], ...] = ()
+    verdict: str | None = None
+    """What the held-out logs said at the end of training: `promote`, `reject` or `too-thin`."""
 
 
 @dataclass(frozen=True)
