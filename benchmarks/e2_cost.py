@@ -49,7 +49,7 @@ def ours(pdus):
 def asn1tools_alone(pdus):
     for _, pdu in pdus:
         indication = e2ap.decode_generally(pdu, 2)
-        kpm.SCHEMA.decode("E2SM-KPM-IndicationHeader", indication.header)
+        kpm.decode_header(indication.header)
         kpm.message_tree(indication.message)
 
 

@@ -22,6 +22,7 @@ from honor.cells import simulated_cell
 from honor.e2 import kpm, profile, rc
 from honor.e2.codec import from_cgi
 from honor.e2.e2ap import pdu
+from honor.e2.node import NAMES
 from honor.e2.ue import UeId
 from honor.policies.paper import LINK_FIELDS, local_states
 from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
@@ -30,7 +31,7 @@ from honor_training.recipes.paper.network import PaperNetwork
 RSUS = 10
 CELLS = [simulated_cell(index) for index in range(RSUS)]
 COLUMNS = {cell: index for index, cell in enumerate(CELLS)}
-LINK = [profile.NAMES[field] for field in LINK_FIELDS]
+LINK = [NAMES[field] for field in LINK_FIELDS]
 
 
 class Usual:
@@ -53,7 +54,7 @@ class Usual:
 
     def read(self, node, payload):
         members = {member["id"]: member["value"] for member in pdu.read(payload, 2)[1]["value"]}
-        kpm.SCHEMA.decode("E2SM-KPM-IndicationHeader", members[25])
+        kpm.decode_header(members[25])
         form, body = kpm.message_tree(members[26])["formats"]
         if form == "format1":
             self.heartbeats += 1

@@ -19,6 +19,12 @@ def test_gymnasiums_own_checker_passes(env):
     check_env(env, skip_render_check=True)
 
 
+def test_gymnasium_may_pass_no_render_mode():
+    gymnasium.make(
+        "honor_training.campaign.environment:honor/Handover-v0", render_mode=None, duration_s=1
+    ).close()
+
+
 def test_an_agent_that_copies_a_policy_gets_that_policys_metrics(env):
     policy, cells = make_policy("threshold", env.road), env.road.cells
     observation, info = env.reset(options={"run_seed": 1001})

@@ -21,6 +21,7 @@ from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import gnb_ue_id
+from honor.reports import QUANTITIES
 from honor.snapshot import COUNTERS, VehicleReport
 from honor.sources.kpm.slot import SlotReports
 
@@ -53,8 +54,8 @@ def assert_sound(dialect, indication):
     slot = SlotReports()
     with suppress(E2Error):
         slot.add(dialect, part := dialect.read(indication))
-        for report in (*part.reports, *slot.snapshot(0).vehicles):
-            assert all(abs(sinr_db) <= 200 for sinr_db in report.sinr_db.values())
+        for report in (*part.reports, *slot.snapshot(0).reports):
+            assert all(abs(db) <= 200 for q in QUANTITIES for db in getattr(report, q).values())
             assert report.latency_ms is None or 0 <= report.latency_ms < math.inf
             counts = [getattr(report, name) for name in COUNTERS]
             assert all(count is None or (type(count) is int and count >= 0) for count in counts)

@@ -160,7 +160,7 @@ def test_orange_reports_join_and_the_control_goes_to_the_serving_cell():
     ue = kpm.decode_message(octets("orange-message-du"))[0].ue
     names = kpm.Column("Tot.PdcpSduNbrDl.UEID"), kpm.Column("DRB.PdcpSduDelayDl.UEID")
     slot.add(lte, read_orange(lte, kpm.encode_message([kpm.Report(ue, [[101.0], [25.0]], names)])))
-    heard = dict(list(SINR_DB.items())[:7])
+    heard = {cell_of(cell_id): whole_db for cell_id, whole_db in list(CODES.items())[:7]}
     assert slot.snapshot(0).vehicles == (
         VehicleReport(6, cell.cells, heard, 2.5, **BLOCKS, packets_sent=101),
     )
@@ -170,6 +170,15 @@ def test_orange_reports_join_and_the_control_goes_to_the_serving_cell():
     written = cell.control_pdu(control, theirs.request)
     assert e2ap.decode(written, 1) == e2ap.decode(written, 2) == replace(theirs, ack="noAck")
     assert cell.can_address(cell_of(11))
+
+
+def test_orange_sends_whole_decibels_and_both_simulators_send_snrs():
+    ue = kpm.decode_message(octets("orange-message-cucp"))[0].ue
+    names = "L3servingSINR3gpp_cell_3_UEID_00006", "L3neighSINRListOf_UEID_00006_of_Cell_3"
+    sent = kpm.Report(ue, [[20.0], [-7.0, 2]], tuple(map(kpm.Column, names)))
+    (report,) = read_orange(orange_node(3), kpm.encode_message([sent])).reports
+    assert (report.snr_db, report.sinr_db) == ({cell_of(3): 20.0, cell_of(2): -7.0}, {})
+    assert read(wineslab_node(3), "cucp").reports[0].snr_db == SINR_DB
 
 
 def test_oranges_placeholder_is_an_idle_cell_and_no_vehicle():

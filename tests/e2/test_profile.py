@@ -17,6 +17,7 @@ from honor.e2.dialects import open_dialect
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Command, Node
 from honor.e2.ue import UeId, gnb_ue_id
+from honor.reports import Quantity, Report
 from honor.snapshot import COUNTERS, MEASUREMENTS, VehicleReport, wire_latency_ms, wire_sinr_db
 
 A, B, C, D = ROAD[:4]
@@ -150,7 +151,20 @@ def test_a_sinr_only_node_is_used_where_that_is_enough_and_refused_by_name_elsew
     assert lacking(link.dialect, {"sinr_db"}, []) == []
     needs = {"sinr_db", "latency_ms", "tb_total"}
     assert lacking(link.dialect, needs, []) == ["DRB.PdcpSduDelayDl", "TB.TotNbrDl"]
-    assert Link(Node([A])).dialect.offers == set(MEASUREMENTS)
+    assert Link(Node([A])).dialect.offers == {"snr_db", *MEASUREMENTS} - {"sinr_db"}
+
+
+def test_each_quantity_crosses_under_its_own_name():
+    def names(node):
+        return set(kpm.decode_function(node.functions[0].definition).styles[4])
+
+    assert "HONOR.Snr" in names(Node([A]))
+    assert not any(name.startswith("L1M") for name in names(Node([A])))
+    link = Link(Node([A], quantities=tuple(Quantity)), ROAD[:2])
+    sent = Report(7, (A,), {A: 51.0625}, {A: -95.0, B: -31.0}, {A: -2.0, B: 40.0}, {B: -10.5})
+    assert list(link.slot(link.pdus([sent])).snapshot(0).reports) == [sent]
+    (row,) = kpm.decode_message(e2ap.decode(link.pdus([sent])[0]).message)[0].rows
+    assert row[:8] == [51.0625, None, 62, 126, 43, 127, None, 66]
 
 
 def test_a_longer_period_skips_slots():
@@ -266,10 +280,10 @@ def test_a_subscription_that_cannot_be_served_fails_with_its_cause(change, cause
 
 
 def test_another_xapps_subscription_is_admitted_in_part_and_its_reports_carry_names():
-    actions = action(1, "TB.TotNbrDl", style=4), action(2, "DRB.UEThpDl", style=4)
+    actions = action(1, "TB.TotNbrDl.1", style=4), action(2, "DRB.UEThpDl", style=4)
     request = m.SubscriptionRequest(REQUEST, 2, kpm.encode_trigger(100), actions)
     answer, reporting = Node([A]).subscribe(request)
     assert (answer.admitted, answer.not_admitted) == ((1,), ((2, m.ACTION_NOT_SUPPORTED),))
     (pdu,) = reporting.indications(NOW_MS, [report()])
     (sent,) = kpm.decode_message(e2ap.decode(pdu).message)
-    assert (sent.columns, sent.rows) == ((kpm.Column("TB.TotNbrDl"),), [[9]])
+    assert (sent.columns, sent.rows) == ((kpm.Column("TB.TotNbrDl.1"),), [[9]])

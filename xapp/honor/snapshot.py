@@ -51,7 +51,7 @@ class VehicleReport:
     throughput_mbps: float | None = None
     rate_share: float | None = None
     age_s: float = 0.0
-    quantity: Quantity = field(default=Quantity.SINR, compare=False)
+    quantity: Quantity = field(default=Quantity.SNR, compare=False)
 
     def report(self) -> Report:
         offset_db = NOISE_DBM if self.quantity is Quantity.RSRP else 0.0

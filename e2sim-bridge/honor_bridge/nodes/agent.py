@@ -8,7 +8,7 @@ from honor.e2 import e2ap
 from honor.e2.codec import E2Error, Refused
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Command, Node, Reporting
-from honor.snapshot import VehicleReport
+from honor.reports import Report
 from honor_bridge.link import Link
 from honor_bridge.names import node_name
 
@@ -84,7 +84,7 @@ class Agent:
             case m.ErrorIndication():
                 log.warning("The RIC reported an error to %s: %s", self.name, message.cause)
 
-    def report(self, time_ms: int, reports: Sequence[VehicleReport]) -> None:
+    def report(self, time_ms: int, reports: Sequence[Report]) -> None:
         for reporting in list(self.subscriptions.values()):
             for pdu in reporting.indications(time_ms, reports):
                 if self._link:

@@ -6,7 +6,8 @@ from honor.association import Association, association_of
 from honor.cells import Cell, Road
 from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE, Cause, ControlRequest
 from honor.e2.node import Command, Node
-from honor.snapshot import Snapshot, VehicleReport
+from honor.reports import Report
+from honor.snapshot import Snapshot
 from honor_bridge.nodes.agent import Agent, WireCounts
 from honor_bridge.nodes.controls import Order, Refusal, settle
 
@@ -55,8 +56,8 @@ class Network:
 
     def report(self, time_ms: int, snapshot: Snapshot) -> None:
         self._current = association_of(snapshot)
-        served: defaultdict[Cell, list[VehicleReport]] = defaultdict(list)
-        for report in snapshot.vehicles:
+        served: defaultdict[Cell, list[Report]] = defaultdict(list)
+        for report in snapshot.reports:
             served[report.serving[0]].append(report)
         reporting = set(snapshot.cells)
         for cell, agent in zip(self.road.cells, self.agents, strict=True):

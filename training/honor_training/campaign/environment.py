@@ -65,7 +65,10 @@ class HandoverEnv(gymnasium.Env[Observation, Action]):
         mobility: Path | None = None,
         duration_s: float | None = None,
         reward: Callable[[Snapshot, Snapshot], float] = default_reward,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise ValueError(f"render_mode must be None, not {render_mode!r}: nothing is drawn")
         self._spec = RunSpec(str(scenario), density, 0, mobility and Path(mobility), duration_s)
         self._seeds, self._reward = seeds, reward
         self.road = road_of(self._spec)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from honor.cells import NCI_BITS, Cell, nci_of, nr_cgi, plmn_of
-from honor.e2.e2ap.messages import Cause
+
+if TYPE_CHECKING:  # The package of E2AP imports this module.
+    from honor.e2.e2ap.messages import Cause
 
 Tree: TypeAlias = Any
 """An asn1tools value: a dict per SEQUENCE, a list per SEQUENCE OF, (name, value) per CHOICE."""
@@ -23,7 +25,7 @@ class E2Error(Exception):
 class Refused(E2Error):
     """A request that a node turns down, with the cause for its answer."""
 
-    def __init__(self, cause: Cause, reason: str) -> None:
+    def __init__(self, cause: "Cause", reason: str) -> None:
         super().__init__(reason)
         self.cause = cause
 

@@ -18,15 +18,16 @@ from honor.e2.e2ap.messages import (
     RequestId,
 )
 from honor.e2.kpm import Record
+from honor.e2.levels import MAX_CODE, SCALES
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
-from honor.snapshot import MEASUREMENTS, SINR_FLOOR_DB, Vehicle, VehicleReport
+from honor.reports import Quantity, Report, Vehicle
+from honor.snapshot import MEASUREMENTS, SINR_FLOOR_DB
 
 UE_REPORTS = "ues"
 HEARTBEAT = "heartbeat"
 
 _LATENCY_UNITS_PER_MS = {"s": 0.001, "ms": 1, "0.1ms": 10, "us": 1000}
-_MAX_SINR_CODE = 127
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +55,7 @@ class Part(NamedTuple):
     cell: Cell | None
     """`None` from an anchor, whose reports have no serving cell either."""
     kind: str
-    reports: tuple[VehicleReport, ...] = ()
+    reports: tuple[Report, ...] = ()
     ue_ids: tuple[UeId, ...] = ()
     """One for each report."""
     ue_count: int | None = None
@@ -82,9 +83,7 @@ class Dialect(ABC):
     has_anchor = False
     takes_own_controls = True
 
-    def __init__(
-        self, node: NodeInfo, settings: NodeSettings, names: Mapping[str, str], sinr_unit: str
-    ) -> None:
+    def __init__(self, node: NodeInfo, settings: NodeSettings, names: Mapping[str, str]) -> None:
         self.name, self.settings = node.name, settings
         chosen: dict[str, str | None] = {**names}
         chosen.update(settings.names.items())
@@ -94,14 +93,15 @@ class Dialect(ABC):
             if uses > 1:
                 raise E2Error(f"the `names` of {node.name} use {name} for two measurements")
         self.notes: list[str] = []
-        """What the user should hear about this node at start."""
-        self._sinr_db = _SINR_UNITS[settings.sinr_unit or sinr_unit]
+        """What the user should hear about this node. Its reports may add to it."""
+        self._units: dict[str, str] = {}
+        """Per quantity, where it is not dB or dBm."""
         self._latency_units_per_ms = _LATENCY_UNITS_PER_MS[settings.latency_unit]
 
     @property
     @abstractmethod
     def offers(self) -> frozenset[str]:
-        """The fields of a VehicleReport that it reports. Reports may show that there are fewer."""
+        """The fields of a Report that it reports. Reports may show that there are fewer."""
 
     @abstractmethod
     def subscriptions(
@@ -133,35 +133,43 @@ class Dialect(ABC):
         ack = "ack" if self.answers else "noAck"
         return e2ap.encode(ControlRequest(request, *control, ack), self.settings.e2ap_version)
 
-    def _vehicle_report(
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _report(
         self,
         vehicle: Vehicle,
         serving: tuple[Cell, ...],
-        sinrs: Iterable[tuple[Cell, Record]],
+        levels: Mapping[str, Mapping[Cell, Record]],
         values: dict[str, Record],
-    ) -> VehicleReport:
+    ) -> Report:
         """From the node's units to ours. What cannot be true becomes missing."""
-        in_db = self._sinr_db
-        sinr_db = {cell: db for cell, value in sinrs if (db := in_db(value)) is not None}
         latency = values.pop("latency_ms", None)
         latency_ms = None if latency is None else latency / self._latency_units_per_ms
-        counts: dict[str, Any] = {
+        given: dict[str, Any] = {
             field: profile.valid_count(value) for field, value in values.items()
         }
-        return VehicleReport(
-            vehicle, serving, sinr_db, profile.valid_latency_ms(latency_ms), **counts
-        )
+        for field, records in levels.items():
+            unit = self._units.get(field, "dB")
+            in_db = _UNITS[unit]
+            given[field] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
+            if len(given[field]) < len(records):
+                self.note(f"{self.name} sent values of {field} that cannot be in the unit {unit}")
+        return Report(vehicle, serving, latency_ms=profile.valid_latency_ms(latency_ms), **given)
 
 
 def _coded(to_db: Callable[[float], float]) -> Callable[[Record], float | None]:
-    return lambda code: to_db(code) if code is not None and 0 <= code <= _MAX_SINR_CODE else None
+    return lambda code: to_db(code) if code is not None and 0 <= code <= MAX_CODE else None
 
 
-_SINR_UNITS = {
-    "dB": profile.valid_sinr_db,
-    # TS 38.133 Table 10.1.16.1-1: the lower edge of each half-decibel step.
-    "ss-sinr": _coded(lambda code: SINR_FLOOR_DB + max(code - 1, 0) / 2),
-    "ns-o-ran": _coded(lambda code: code * 63 / _MAX_SINR_CODE + SINR_FLOOR_DB),
+_UNITS = {
+    "dB": profile.valid_level_db,
+    "dBm": profile.valid_level_db,
+    "ss-sinr": _coded(SCALES[Quantity.SINR].to_db),
+    "ss-rsrp": _coded(SCALES[Quantity.RSRP].to_db),
+    "ss-rsrq": _coded(SCALES[Quantity.RSRQ].to_db),
+    "ns-o-ran": _coded(lambda code: code * 63 / MAX_CODE + SINR_FLOOR_DB),
 }
 
 
@@ -184,5 +192,9 @@ def lacking(node: Dialect, needs: Collection[str], nodes: Iterable[Dialect]) -> 
         return []
     anchor = anchor_of(node, nodes)
     offered = node.offers | (anchor.offers if anchor else frozenset())
-    missing = [field for field in MEASUREMENTS if field in needs and field not in offered]
-    return [node.names.get(field, field) for field in missing]
+    missing = []
+    for need in MEASUREMENTS:
+        fields = profile.LEVELS if need == "sinr_db" else (need,)
+        if need in needs and offered.isdisjoint(fields):
+            missing.append(" or ".join(node.names[f] for f in fields if f in node.names) or need)
+    return missing

@@ -10,8 +10,10 @@ from honor.e2 import e2ap, f1, kpm, profile, rc
 from honor.e2.codec import E2Error, Refused
 from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column, Record
+from honor.e2.levels import SCALES
 from honor.e2.ue import gnb_ue_id
-from honor.snapshot import MAX_REPORTED_CELLS, MEASUREMENTS, Vehicle, VehicleReport
+from honor.reports import QUANTITIES, Quantity, Report, Vehicle
+from honor.snapshot import MAX_REPORTED_CELLS, MEASUREMENTS, VehicleReport
 
 Kind: TypeAlias = Literal["handover", "add", "release"]
 
@@ -21,9 +23,10 @@ _KINDS: dict[rc.Service, Kind] = {
     rc.Service.RELEASE: "release",
 }
 _ENVELOPE_BYTES = 64
-_SINR = profile.NAMES["sinr_db"]
-_PER_CELL = (_SINR, profile.SECONDARY_CELL)
-_FIELDS: dict[str | int, str] = {name: field for field, name in profile.NAMES.items()}
+NAMES = profile.NAMES | {"tb_total": profile.NAMES["tb_total"] + profile.FIRST_LAYER}
+"""What our nodes call each field of a Report."""
+_PER_CELL = (*(NAMES[quantity] for quantity in QUANTITIES), profile.SECONDARY_CELL)
+_FIELDS: dict[str | int, str] = {name: field for field, name in NAMES.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,10 @@ class Command:
 
 
 class Node:
-    """A gNB with KPM and RC. `named` puts the measurement list into every report."""
+    """A gNB with KPM and RC. `named` puts the measurement list into every report.
+
+    As in a policy's needs, `sinr_db` among the `measurements` is the level: here `quantities`.
+    """
 
     def __init__(
         self,
@@ -54,10 +60,13 @@ class Node:
         clusters: bool = False,
         period_ms: int = 100,
         named: bool = False,
+        quantities: Sequence[Quantity] = (Quantity.SNR,),
     ) -> None:
         self.cells, self.period_ms, self.named = tuple(cells), period_ms, named
         self.id = m.NodeId(plmn_of(cells[0]), rc.gnb_id_of(cells[0]), rc.GNB_ID_BITS)
-        per_ue = [name for field, name in profile.NAMES.items() if field in measurements]
+        self.quantities = tuple(quantities) if "sinr_db" in measurements else ()
+        scalars = [field for field in MEASUREMENTS if field in measurements and field != "sinr_db"]
+        per_ue = [NAMES[field] for field in (*self.quantities, *scalars)]
         self._styles: dict[int, dict[str, int | None]] = {
             kpm.NODE_STYLE: dict.fromkeys([profile.CONNECTED_UES, profile.REPORTED_UES]),
             kpm.UE_STYLE: dict.fromkeys(per_ue + [profile.SECONDARY_CELL] * clusters),
@@ -148,11 +157,15 @@ class Reporting:
         self._actions = sorted(actions.items(), key=lambda item: item[1].style == kpm.NODE_STYLE)
         self._sent = 0
 
-    def indications(self, time_ms: int, reports: Iterable[VehicleReport]) -> list[bytes]:
+    def indications(self, time_ms: int, reports: Iterable[Report | VehicleReport]) -> list[bytes]:
         slot_ms = self._node.period_ms
         if round(time_ms / slot_ms) % (self.period_ms // slot_ms):
             return []
-        own = [report for report in reports if report.serving[0] in self._node.cells]
+        own = [
+            report if isinstance(report, Report) else report.report()
+            for report in reports
+            if report.serving[0] in self._node.cells
+        ]
         header = kpm.encode_header(kpm.ntp_stamp(time_ms))
         pdus = []
         for action_id, asked in self._actions:
@@ -170,9 +183,9 @@ class Reporting:
                 pdus.append(e2ap.encode(indication))
         return pdus
 
-    def _report(self, asked: tuple[Column, ...], report: VehicleReport) -> kpm.Report:
+    def _report(self, asked: tuple[Column, ...], report: Report) -> kpm.Report:
         per_cell: dict[str | int, dict[Cell, Record]] = {
-            _SINR: {**_strongest(report)},
+            **{NAMES[each]: _strongest(report, each) for each in self._node.quantities},
             profile.SECONDARY_CELL: dict.fromkeys(report.serving[1:], 1),
         }
         records: list[tuple[Column, Record]] = []
@@ -195,17 +208,22 @@ class Reporting:
         return kpm.Report(ue, [row], listed, self._node.period_ms)
 
 
-def _strongest(report: VehicleReport) -> dict[Cell, float]:
+def _strongest(report: Report, quantity: Quantity) -> dict[Cell, Record]:
+    """An SNR goes out in dB, and the others as the codes that their names stand for."""
     heard = {
         cell: valid
-        for cell, value in report.sinr_db.items()
-        if (valid := profile.valid_sinr_db(value)) is not None
+        for cell, value in getattr(report, quantity).items()
+        if (valid := profile.valid_level_db(value)) is not None
     }
     ranked = sorted(heard, key=lambda cell: (cell not in report.serving, -heard[cell], cell))
-    return {cell: heard[cell] for cell in sorted(ranked[:MAX_REPORTED_CELLS])}
+    scale = SCALES.get(quantity)
+    return {
+        cell: float(scale.to_code(heard[cell])) if scale else heard[cell]
+        for cell in sorted(ranked[:MAX_REPORTED_CELLS])
+    }
 
 
-def _record(report: VehicleReport, field: str) -> Record:
+def _record(report: Report, field: str) -> Record:
     if field != "latency_ms":
         return profile.valid_count(getattr(report, field))
     latency_ms = profile.valid_latency_ms(report.latency_ms)

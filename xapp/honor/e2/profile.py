@@ -4,6 +4,9 @@ from honor.e2.kpm import Record
 
 NAMES = {
     "sinr_db": "L1M.DL-SS-SINR",
+    "rsrp_dbm": "L1M.DL-SS-RSRP",
+    "rsrq_db": "HONOR.DL-SS-RSRQ",
+    "snr_db": "HONOR.Snr",
     "latency_ms": "DRB.PdcpSduDelayDl",
     "tb_initial": "TB.TotNbrDlInitial",
     "tb_total": "TB.TotNbrDl",
@@ -13,7 +16,11 @@ NAMES = {
     "packets_sent": "HONOR.PdcpSduSentDl",
     "packets_delivered": "HONOR.PdcpSduDeliveredDl",
 }
-"""Per field of a VehicleReport. Those that start with HONOR have no name in TS 28.552."""
+"""Per field of a Report. Those that start with HONOR have no name in TS 28.552 or in KPM."""
+LEVELS = ("sinr_db", "rsrp_dbm", "snr_db")
+"""A policy that needs `sinr_db` can steer by any of these."""
+FIRST_LAYER = ".1"
+"""TS 28.552 counts `TB.TotNbrDl.X` for each MU-MIMO layer X."""
 SECONDARY_CELL = "HONOR.SecondaryCell"
 """1 for each cell, named by its label, that serves the UE beside the primary."""
 CONNECTED_UES = "RRC.ConnMean"
@@ -26,14 +33,14 @@ LATENCY_UNITS_PER_MS = 10
 MAX_DEFINITION_BYTES = 1024  # The OSC subscription manager's buffer
 MAX_INDICATION_BYTES = 8000  # OSC E2 terminations 6.0.6 to 6.0.8 read 8 KiB
 
-MAX_SINR_DB = 200.0
+MAX_LEVEL_DB = 200.0
 MAX_LATENCY_MS = 3_600_000.0
 MAX_COUNT = 2**32 - 1
 
 
 # Each of these fails for NaN too, so that nothing impossible reaches a decision.
-def valid_sinr_db(value: Record) -> float | None:
-    return float(value) if value is not None and -MAX_SINR_DB <= value <= MAX_SINR_DB else None
+def valid_level_db(value: Record) -> float | None:
+    return float(value) if value is not None and abs(value) <= MAX_LEVEL_DB else None
 
 
 def valid_latency_ms(value: Record) -> float | None:

@@ -11,6 +11,9 @@ from honor.errors import InputError
 DialectName: TypeAlias = Literal["standard", "ns-o-ran", "orange"]
 Measurement: TypeAlias = Literal[
     "sinr_db",
+    "rsrp_dbm",
+    "rsrq_db",
+    "snr_db",
     "latency_ms",
     "tb_initial",
     "tb_total",
@@ -55,10 +58,17 @@ class NodeSettings(BaseModel):
     latency_unit: Literal["s", "ms", "0.1ms", "us"] = "0.1ms"
     sinr_unit: Literal["dB", "ss-sinr", "ns-o-ran"] | None = Field(
         default=None,
-        description="dB, TS 38.133's code, or ns-O-RAN's. Left out, it is the dialect's.",
+        description="dB, TS 38.133's code, or ns-O-RAN's. Left out, it is the code under the "
+        "standard's name, and dB under another.",
+    )
+    rsrp_unit: Literal["dBm", "ss-rsrp"] | None = Field(
+        default=None, description="dBm, or TS 38.133's code. Left out, it follows the name."
+    )
+    rsrq_unit: Literal["dB", "ss-rsrq"] | None = Field(
+        default=None, description="dB, or TS 38.133's code. Left out, it follows the name."
     )
     kpm_version: Annotated[Literal[2, 3, 4], _Number] | None = Field(
-        default=None, description="Left out, the header's length tells 2 from the others."
+        default=None, description="Only 4 is asked for neighbour cells by their labels."
     )
     time_stamp: Literal["ntp", "arrival"] = Field(
         default="ntp",

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from honor.e2.codec import Tree, from_bits, present, to_bits
+from honor.e2.codec import E2Error, Tree, from_bits, present, to_bits
 
 _NGAP_ID_BITS = 40
+MAX_AMFS = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,27 @@ class UeId:
     @property
     def tree(self) -> Tree:
         return self.form, self.members
+
+
+class Vehicles:
+    """Tells apart the UEs of several AMFs, each of which gives out its own NGAP ids.
+
+    The first AMF's UEs keep their ids. Each further AMF adds another 2**40 to those of its UEs.
+    """
+
+    def __init__(self) -> None:
+        self._offsets: dict[tuple[object, ...], int] = {}
+
+    def number_of(self, ue: UeId) -> int | None:
+        ngap_id = ue.amf_ue_ngap_id
+        if ngap_id is None:
+            return None
+        guami = tuple(ue.members["guami"].values())
+        if guami not in self._offsets:
+            if len(self._offsets) >= MAX_AMFS:
+                raise E2Error(f"the nodes name over {MAX_AMFS} AMFs")
+            self._offsets[guami] = len(self._offsets) << _NGAP_ID_BITS
+        return self._offsets[guami] | ngap_id
 
 
 def gnb_ue_id(

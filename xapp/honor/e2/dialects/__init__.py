@@ -1,17 +1,10 @@
 """The dialects, and the choice between them."""
 
-from collections.abc import Callable
-
 from honor.e2.codec import boundary
 from honor.e2.dialect import Dialect, NodeInfo
 from honor.e2.dialects import ns3, orange, standard, wineslab
 from honor.e2.settings import DialectName, NodeSettings
-
-_DIALECTS: dict[DialectName, Callable[[NodeInfo, NodeSettings], Dialect]] = {
-    "standard": standard.Standard,
-    "ns-o-ran": wineslab.Wineslab,
-    "orange": orange.Orange,
-}
+from honor.e2.ue import Vehicles
 
 
 def detect(node: NodeInfo) -> DialectName:
@@ -22,8 +15,19 @@ def detect(node: NodeInfo) -> DialectName:
     return "ns-o-ran" if wineslab.OID in monitor.definition else "orange"
 
 
-def open_dialect(node: NodeInfo, settings: NodeSettings | None = None) -> Dialect:
-    """Raises E2Error, with the cause, for a node that cannot report on vehicles."""
+def open_dialect(
+    node: NodeInfo, settings: NodeSettings | None = None, vehicles: Vehicles | None = None
+) -> Dialect:
+    """Raises E2Error, with the cause, for a node that cannot report on vehicles.
+
+    The nodes of one xApp share `vehicles`, so that they give a UE the same number.
+    """
     settings = settings or NodeSettings()
     with boundary(f"{node.name} cannot be used"):
-        return _DIALECTS[settings.dialect or detect(node)](node, settings)
+        match settings.dialect or detect(node):
+            case "ns-o-ran":
+                return wineslab.Wineslab(node, settings)
+            case "orange":
+                return orange.Orange(node, settings)
+            case "standard":
+                return standard.Standard(node, settings, vehicles or Vehicles())

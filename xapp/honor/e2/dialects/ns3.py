@@ -14,7 +14,7 @@ from honor.e2.e2ap.messages import NodeId, RanFunction
 from honor.e2.kpm import Record
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
-from honor.snapshot import Vehicle, VehicleReport
+from honor.reports import Report, Vehicle
 
 PLMN = b"111"
 KPM_NAME, RC_NAME = b"ORAN-WG3-KPM", b"ORAN-WG3-RC"
@@ -31,7 +31,7 @@ NAMES = {
 }
 _ANCHOR_REPORTS = {CU_UP: ("latency_ms", "packets_sent", "packets_delivered")}
 _CELL_REPORTS = {
-    CU_CP: ("sinr_db",),
+    CU_CP: ("snr_db",),
     DU: ("tb_initial", "tb_total", "tb_qpsk", "tb_16qam", "tb_64qam"),
 }
 _SLOTS_TO_SHOW = 3
@@ -65,9 +65,13 @@ class Ns3Node(Dialect):
     simulated = True
 
     def __init__(
-        self, node: NodeInfo, settings: NodeSettings, names: Mapping[str, str], anchor: bool
+        self, node: NodeInfo, settings: NodeSettings, level_name: str, level_unit: str, anchor: bool
     ) -> None:
-        super().__init__(node, settings, names, "ns-o-ran")
+        # The simulator and its settings say SINR, of a value that has no interference in it.
+        super().__init__(node, settings, {"sinr_db": level_name, **NAMES})
+        if "sinr_db" in self.names:
+            self.names.setdefault("snr_db", self.names.pop("sinr_db"))
+        self._units["snr_db"] = settings.sinr_unit or level_unit
         monitor, control = named(node, KPM_NAME), named(node, RC_NAME)
         if monitor is None:
             raise E2Error(f"{node.name} offers no {KPM_NAME.decode()} function")
@@ -102,11 +106,11 @@ class Ns3Node(Dialect):
         vehicle: Vehicle,
         codes: Iterable[tuple[int, Record]],
         records: Mapping[str | int, Record],
-    ) -> VehicleReport:
-        """`codes` pairs ns-3 cell ids with SINR codes."""
+    ) -> Report:
+        """`codes` pairs ns-3 cell ids with SNRs, in the node's unit."""
         values: dict[str, Record] = {}
         for field in self._carried.get(kind, ()):
-            if field == "sinr_db" or field not in self.names:
+            if field == "snr_db" or field not in self.names:
                 continue
             if self.names[field] in records:
                 values[field] = records[self.names[field]]
@@ -115,10 +119,10 @@ class Ns3Node(Dialect):
                 self._absent.add(field)
         if values.get("latency_ms") == 0:  # What it reports when nothing was delivered.
             del values["latency_ms"]
-        sinrs = [] if self.is_anchor else [(cell_of(cell_id), code) for cell_id, code in codes]
-        return self._vehicle_report(vehicle, self.cells, sinrs, values)
+        snrs = {cell_of(cell_id): code for cell_id, code in codes if code is not None}
+        return self._report(vehicle, self.cells, {} if self.is_anchor else {"snr_db": snrs}, values)
 
-    def _part(self, time_ms: int | None, kind: str, ues: list[tuple[VehicleReport, UeId]]) -> Part:
+    def _part(self, time_ms: int | None, kind: str, ues: list[tuple[Report, UeId]]) -> Part:
         self._arrived[kind] += 1
         if kind not in self._carried:
             ues = []

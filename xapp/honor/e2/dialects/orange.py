@@ -12,7 +12,7 @@ from honor.e2.e2ap.messages import Action, Indication
 from honor.e2.kpm import Record
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, gnb_ue_id
-from honor.snapshot import VehicleReport
+from honor.reports import Report
 
 _SERVING = "L3servingSINR3gpp"
 _NEIGHBOURS = "L3neighSINRListOf"
@@ -34,7 +34,7 @@ _ALWAYS = kpm.Condition("isStat", "lessthan", 1_000_000)
 class Orange(ns3.Ns3Node):
     def __init__(self, node: NodeInfo, settings: NodeSettings) -> None:
         anchor = ns3.cell_id_of(node.id) == _LTE_CELL_ID
-        super().__init__(node, settings, {"sinr_db": _SERVING, **ns3.NAMES}, anchor)
+        super().__init__(node, settings, _SERVING, "dB", anchor)
 
     def subscriptions(
         self, road_cells: Sequence[Cell] = (), period_ms: int = 100
@@ -65,7 +65,7 @@ class Orange(ns3.Ns3Node):
 
     def _read_table(
         self, kind: str, ue: UeId | None, table: dict[str, Sequence[Record]]
-    ) -> tuple[VehicleReport, UeId]:
+    ) -> tuple[Report, UeId]:
         number = ue.amf_ue_ngap_id if ue else None
         if number is None:
             raise E2Error(f"a report of {self.name} names no IMSI")
@@ -75,7 +75,7 @@ class Orange(ns3.Ns3Node):
             if name.startswith(_NEIGHBOURS):
                 ids = map(profile.valid_count, row[1::2])
                 codes += [(i, code) for i, code in zip(ids, row[::2], strict=False) if i]
-            elif name.startswith(self.names.get("sinr_db", _SERVING)) and row:
+            elif name.startswith(self.names.get("snr_db", _SERVING)) and row:
                 codes += [(int(cell_id), row[0]) for cell_id in _SERVING_CELL.findall(name)]
         records: dict[str | int, Record] = {name: row[0] for name, row in table.items() if row}
         # The reported id is of no use to a control, which wants the IMSI as the RAN UE id.

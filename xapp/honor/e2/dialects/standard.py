@@ -1,46 +1,50 @@
 """Nodes that speak standard KPM and RC: ours, and any other through its settings."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import ceil
 
-from honor.cells import Cell, format_cell, nr_cgi
+from honor.cells import NCI_BITS, Cell, format_cell, nr_cgi
 from honor.e2 import f1, kpm, profile, quick, rc
 from honor.e2.codec import E2Error
 from honor.e2.dialect import HEARTBEAT, UE_REPORTS, Dialect, NodeInfo, Part, RcControl, Subscription
 from honor.e2.e2ap.messages import Action, Indication, RanFunction
 from honor.e2.kpm import Column, Record
 from honor.e2.settings import NodeSettings
-from honor.e2.ue import UeId
-from honor.snapshot import MEASUREMENTS, VehicleReport
+from honor.e2.ue import UeId, Vehicles
+from honor.reports import QUANTITIES, Report, ReportKind
 
 _CELLS_PER_SUBSCRIPTION = 8  # Two actions each, of E2AP's 16
 _MAX_CELLS = 127  # Two action ids each, of 255
 _NCI = "{nci}"
 _SECONDARY = "secondary"
+_PER_CELL = frozenset(quantity.value for quantity in QUANTITIES)
+_QUIET_HEARTBEATS = 3  # So many in a row span a whole period, whichever indication comes first.
 
 
 class Standard(Dialect):
-    def __init__(self, node: NodeInfo, settings: NodeSettings) -> None:
-        names = {**profile.NAMES, "connected_ues": profile.CONNECTED_UES}
-        super().__init__(node, settings, names, "dB")
-        monitor = _function(node, kpm.SHORT_NAME, "2")
-        if monitor is None:
-            raise E2Error(f"{node.name} offers no E2SM-KPM function")
-        self._kpm_function = monitor.id
-        try:
-            styles = kpm.decode_function(monitor.definition).styles
-        except E2Error as error:
-            raise E2Error(f"the KPM function of {node.name} is {error}") from error
-        if kpm.UE_STYLE not in styles:
-            raise E2Error(f"{node.name} reports nothing per UE: it lacks KPM report style 4")
+    def __init__(self, node: NodeInfo, settings: NodeSettings, vehicles: Vehicles) -> None:
+        super().__init__(node, settings, {**profile.NAMES, "connected_ues": profile.CONNECTED_UES})
+        self._vehicles = vehicles
+        for field, unit, code in (
+            ("sinr_db", settings.sinr_unit, "ss-sinr"),
+            ("rsrp_dbm", settings.rsrp_unit, "ss-rsrp"),
+            ("rsrq_db", settings.rsrq_unit, "ss-rsrq"),
+        ):
+            is_default_name = self.names.get(field) == profile.NAMES[field]
+            self._units[field] = unit or (code if is_default_name else "dB")
+        self._kpm_function, styles = _monitor(node)
         self.cells = settings.cells or self._announced_cells(node)
         if len(self.cells) > _MAX_CELLS:
             raise E2Error(f"{node.name} has over {_MAX_CELLS} cells: set `cells` to the road's")
 
         self._offered = styles[kpm.UE_STYLE]
+        # KPM 3 and 4 share one OID, so only a setting or a name of our profile tells them apart.
+        is_ours = profile.REPORTED_UES in styles.get(kpm.NODE_STYLE, ())
+        self._has_labels = (settings.kpm_version or (4 if is_ours else None)) == 4
         self._meanings = self._learn_names(node.id.plmn)
         counts = (profile.REPORTED_UES, self.names.get("connected_ues"))
         self._counts = [name for name in counts if name and name in styles.get(kpm.NODE_STYLE, ())]
@@ -50,8 +54,9 @@ class Standard(Dialect):
                 "so a cell without vehicles looks silent and is no target"
             )
         self._columns: tuple[Column, ...] = ()
+        self._heartbeats_since_ues = Counter[Cell]()
 
-        control = _function(node, rc.SHORT_NAME, "3")
+        control = next(iter(_functions(node, rc.SHORT_NAME, "3")), None)
         services = rc.FunctionDefinition({})
         try:
             services = rc.decode_function(control.definition) if control else services
@@ -78,25 +83,39 @@ class Standard(Dialect):
 
     def _learn_names(self, plmn: bytes) -> dict[str | int, tuple[str, Cell | None]]:
         """Per name and id that the node offers: our field, and the cell that the name holds."""
-        wanted = {self.names[field]: field for field in MEASUREMENTS if field in self.names}
+        wanted = {self.names[field]: field for field in profile.NAMES if field in self.names}
         wanted[profile.SECONDARY_CELL] = _SECONDARY
-        sinr = self.names.get("sinr_db", "")
-        numbered = re.compile(re.escape(sinr).replace(re.escape(_NCI), r"(\d{1,10})", 1))
+        numbered = {
+            field: re.compile(re.escape(name).replace(re.escape(_NCI), r"(\d{1,11})", 1))
+            for name, field in wanted.items()
+            if field in _PER_CELL and _NCI in name
+        }
+        if (blocks := self.names.get("tb_total")) and blocks not in self._offered:
+            layer = re.compile(re.escape(blocks) + r"\.\d+")  # TS 28.552: one count for each layer
+            wanted |= dict.fromkeys(filter(layer.fullmatch, self._offered), "tb_total")
         meanings: dict[str | int, tuple[str, Cell | None]] = {}
         for name, measurement_id in self._offered.items():
-            if _NCI in sinr and (match := numbered.fullmatch(name)):
-                meanings[name] = "sinr_db", nr_cgi(plmn, int(match[1]))
-            elif name in wanted:
+            if name in wanted and self._can_ask(name, wanted[name]):
                 meanings[name] = wanted[name], None
+            for field, pattern in numbered.items():
+                if (match := pattern.fullmatch(name)) and not int(match[1]) >> NCI_BITS:
+                    meanings[name] = field, nr_cgi(plmn, int(match[1]))
             if name in meanings and measurement_id is not None:
                 meanings[measurement_id] = meanings[name]
-        if self.settings.kpm_version in (2, 3) and sinr in meanings:
-            meanings = {key: value for key, value in meanings.items() if value[0] != "sinr_db"}
-            self.notes.append(
-                f"{self.name} cannot label {sinr} with a cell before KPM 4: "
-                f"give `names.sinr_db` a name with {_NCI} in it"
-            )
         return meanings
+
+    def _can_ask(self, name: str, field: str) -> bool:
+        if field not in _PER_CELL or self._has_labels:
+            return True
+        advice = f"give `names.{field}` a name with {_NCI} in it"
+        if self.settings.kpm_version:
+            self.note(f"{self.name} cannot label {name} with a cell before KPM 4: {advice}")
+            return False
+        self.note(
+            f"{self.name} is not asked for the neighbours' {name}: "
+            f"set `kpm_version: 4` if it takes cell labels, or {advice}"
+        )
+        return True
 
     @property
     def offers(self) -> frozenset[str]:
@@ -132,11 +151,11 @@ class Standard(Dialect):
         labelled = tuple(
             Column(name, label)
             for name, field, cell in named
-            for label in (road if field == "sinr_db" and cell is None and road else (None,))
+            for label in (road if field in _PER_CELL and cell is None and road else (None,))
         )
         # Each label takes over 16 octets, so a long road need not be tried.
         short = len(road) * 16 < profile.MAX_DEFINITION_BYTES and not self.clusters
-        for columns in (labelled, unlabelled) if short else (unlabelled,):
+        for columns in (labelled, unlabelled) if short and self._has_labels else (unlabelled,):
             size = len(self._ue_action(columns, self.cells[0], period_ms))
             if size <= profile.MAX_DEFINITION_BYTES:
                 return columns
@@ -162,38 +181,51 @@ class Standard(Dialect):
         if self.settings.time_stamp == "arrival":
             time_ms = None
         if is_heartbeat:
-            count = _first_count(indication.message)
-            # RRC.ConnMean is a mean, and over every slice: only its zero tells how many follow.
-            exact = profile.REPORTED_UES in self._counts
-            return Part(time_ms, cell, HEARTBEAT, ue_count=count if exact or count == 0 else None)
+            return Part(time_ms, cell, HEARTBEAT, ue_count=self._ue_count(cell, indication))
+        self._heartbeats_since_ues[cell] = 0
         reports = _decode(indication.message)
         vehicles = [self._read_ue(cell, report) for report in reports]
         ue_ids = tuple(report.ue for report in reports if report.ue)
         return Part(time_ms, cell, UE_REPORTS, tuple(vehicles), ue_ids)
 
-    def _read_ue(self, cell: Cell, report: kpm.Report) -> VehicleReport:
-        vehicle = report.ue.amf_ue_ngap_id if report.ue else None
+    def _ue_count(self, cell: Cell, heartbeat: Indication) -> int | None:
+        count = _first_count(heartbeat.message)
+        if profile.REPORTED_UES in self._counts:
+            return count
+        # RRC.ConnMean is a mean over every slice, and style 4 sends nothing where no UE matches.
+        self._heartbeats_since_ues[cell] += 1
+        return 0 if count == 0 or self._heartbeats_since_ues[cell] >= _QUIET_HEARTBEATS else None
+
+    def _read_ue(self, cell: Cell, report: kpm.Report) -> Report:
+        vehicle = self._vehicles.number_of(report.ue) if report.ue else None
         if vehicle is None:
             form = report.ue.form if report.ue else "no UE"
             raise E2Error(f"{self.name} reports {form}, and a vehicle needs its AMF UE NGAP id")
-        columns, row = report.columns or self._columns, report.rows[-1]
+        columns, row = report.columns or self._columns, _last_reliable(report)
+        if not row:
+            self.note(f"{self.name} flags some reports as incomplete, and those are not used")
+            return Report(vehicle, (cell,), kind=ReportKind.PARTIAL)
         if len(row) != len(columns):
             raise E2Error(f"{self.name} sent {len(row)} records for {len(columns)} measurements")
-        sinrs: list[tuple[Cell, Record]] = []
+        levels: dict[str, dict[Cell, Record]] = {}
         values: dict[str, Record] = {}
         members = set()
         for (name, label, narrowed), value in zip(columns, row, strict=True):
             if value is None or narrowed or name not in self._meanings:
                 continue
             field, named_cell = self._meanings[name]
-            if field == "sinr_db":
-                sinrs.append((label or named_cell or cell, value))
+            if field in _PER_CELL:
+                records, measured = levels.setdefault(field, {}), label or named_cell or cell
+                if measured in records:
+                    raise E2Error(f"{self.name} sent {name} twice for one cell: is it KPM 4?")
+                records[measured] = value
             elif field != _SECONDARY:
                 if label in (None, cell):
-                    values[field] = value
+                    layers = values.get(field) if field == "tb_total" else None
+                    values[field] = value + (layers or 0)
             elif value and label not in (None, cell):
                 members.add(label or cell)
-        return self._vehicle_report(vehicle, (cell, *sorted(members)), sinrs, values)
+        return self._report(vehicle, (cell, *sorted(members)), levels, values)
 
     def is_whole(self, kinds: Collection[str], ues: int, ue_count: int | None) -> bool:
         if ue_count is not None:
@@ -221,12 +253,31 @@ class Standard(Dialect):
         )
 
 
-def _function(node: NodeInfo, short_name: str, model: str) -> RanFunction | None:
+def _functions(node: NodeInfo, short_name: str, model: str) -> list[RanFunction]:
     """Each node picks its own function ids. The OID ends in the service model's number."""
     oid = re.compile(rf"1\.3\.6\.1\.4\.1\.53148\.1\.\d+\.2\.{model}")
-    by_oid = (f for f in node.functions if oid.fullmatch((f.oid or "").strip("\0 ")))
-    by_name = (f for f in node.functions if short_name.encode() in f.definition[:200])
-    return next(by_oid, None) or next(by_name, None)
+    by_oid = [f for f in node.functions if oid.fullmatch((f.oid or "").strip("\0 "))]
+    by_name = [f for f in node.functions if short_name.encode() in f.definition[:200]]
+    return by_oid + by_name
+
+
+def _monitor(node: NodeInfo) -> tuple[int, Mapping[int, Mapping[str, int | None]]]:
+    """The id and styles of the first KPM function that reports per UE. KPM 1 may stand before."""
+    problem = f"{node.name} offers no E2SM-KPM function"
+    for function in _functions(node, kpm.SHORT_NAME, "2"):
+        try:
+            styles = kpm.decode_function(function.definition).styles
+        except E2Error as error:
+            problem = f"the KPM function of {node.name} is {error}"
+            continue
+        if kpm.UE_STYLE in styles:
+            return function.id, styles
+        problem = f"{node.name} reports nothing per UE: it lacks KPM report style 4"
+    raise E2Error(problem)
+
+
+def _last_reliable(report: kpm.Report) -> Sequence[Record]:
+    return next(filter(None, reversed(report.rows)), ())
 
 
 def _decode(message: bytes) -> list[kpm.Report]:
@@ -243,7 +294,7 @@ def _time_ms(header: bytes, version: kpm.Version | None) -> int | None:
 @lru_cache(maxsize=64)
 def _first_count(message: bytes) -> int | None:
     reports = _decode(message)
-    row = reports[0].rows[-1] if reports else ()
+    row = _last_reliable(reports[0]) if reports else ()
     count = row[0] if row else None
     return ceil(count) if count is not None and 0 <= count <= profile.MAX_COUNT else None
 

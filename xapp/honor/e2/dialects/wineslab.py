@@ -12,7 +12,7 @@ from honor.e2.e2ap.messages import Action, Indication, RequestId
 from honor.e2.kpm import Record
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId
-from honor.snapshot import VehicleReport
+from honor.reports import Report
 
 SCHEMA = Schema("e2node-1", "ns-o-ran")
 OID = b"OID123"
@@ -30,7 +30,7 @@ class Wineslab(ns3.Ns3Node):
 
     def __init__(self, node: NodeInfo, settings: NodeSettings) -> None:
         anchor = ns3.named(node, ns3.RC_NAME) is not None  # Only the LTE node has RC.
-        super().__init__(node, settings, {"sinr_db": _SERVING, **ns3.NAMES}, anchor)
+        super().__init__(node, settings, _SERVING, "ns-o-ran", anchor)
         self.notes += [
             f"{self.name} is never a target: ns-O-RAN reads one digit of its cell id {nci_of(cell)}"
             for cell in self.cells
@@ -54,14 +54,14 @@ class Wineslab(ns3.Ns3Node):
         ues = [self._read_item(kind, item) for item in message.get("ues", ())]
         return self._part(int.from_bytes(header["collectionStartTime"]), kind, ues)
 
-    def _read_item(self, kind: str, item: Tree) -> tuple[VehicleReport, UeId]:
+    def _read_item(self, kind: str, item: Tree) -> tuple[Report, UeId]:
         records: dict[str | int, Record] = {}
         codes: list[tuple[int, Record]] = []
         for measurement in item.get("measurements", ()):
             name, (form, value) = measurement["pmType"][1], measurement["pmVal"]
             if form != "valueRRC":
                 records[name] = value
-            elif name in (self.names.get("sinr_db"), _NEIGHBOURS):
+            elif name in (self.names.get("snr_db"), _NEIGHBOURS):
                 codes += sinr_codes(value)
         report = self._read_ue(kind, ns3.digits(item["ueId"], "IMSI"), codes, records)
         return report, UeId("imsi", {"digits": item["ueId"]})

@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from honor.cells import Cell
 from honor.e2.codec import E2Error, Schema, Tree, boundary, from_cgi, present, to_cgi
+from honor.e2.kpm.header import Version as Version
+from honor.e2.kpm.header import decode_header as decode_header
+from honor.e2.kpm.header import encode_header as encode_header
+from honor.e2.kpm.header import header_tree as header_tree
+from honor.e2.kpm.header import ntp_stamp as ntp_stamp
+from honor.e2.kpm.header import ntp_time_ms as ntp_time_ms
 from honor.e2.ue import UeId
 
-Version: TypeAlias = Literal[2, 3, 4]
 Record: TypeAlias = int | float | None
 
 SHORT_NAME = "ORAN-E2SM-KPM"
 OID = "1.3.6.1.4.1.53148.1.3.2.2"
 NODE_STYLE, UE_STYLE = 1, 4
-SCHEMA = Schema("e2sm", "kpm", "kpm-3")
-SCHEMA_2 = Schema("e2sm", "kpm", "kpm-2")
+SCHEMA = Schema("e2sm", "kpm")
 FORMAT_3_LEAD = b"\x40\x00"
 
 _MESSAGE_FORMATS = {1: 1, 2: 1, 3: 2, 4: 3, 5: 3}
-_NTP_TO_UNIX_S = 2_208_988_800
 
 
 class Column(NamedTuple):
@@ -64,7 +67,7 @@ class Report(NamedTuple):
 
     ue: UeId | None
     rows: Sequence[Sequence[Record]]
-    """One per granularity period."""
+    """One per granularity period. It is empty if the node flagged it as not reliable."""
     columns: tuple[Column, ...] | None = None
     """Left out, they are those of the action definition."""
     granularity_ms: int | None = None
@@ -203,47 +206,6 @@ def _nr_cell(tree: Tree) -> Cell | None:
     return from_cgi(cgi) if kind == "nR-CGI" else None
 
 
-def ntp_stamp(time_ms: int) -> bytes:
-    """Unix ms in the 64-bit format of RFC 5905 section 6."""
-    return (((time_ms + _NTP_TO_UNIX_S * 1000 << 32) + 500) // 1000 % (1 << 64)).to_bytes(8)
-
-
-def ntp_time_ms(stamp: bytes) -> int:
-    """Unix ms from 64 bits, or from KPM 2's 32. Times before 1968 are read as after 2036."""
-    ticks = int.from_bytes(stamp.ljust(8, b"\0"))
-    if ticks < 1 << 63:
-        ticks += 1 << 64
-    return (ticks * 1000 + (1 << 31) >> 32) - _NTP_TO_UNIX_S * 1000
-
-
-def encode_header(stamp: bytes) -> bytes:
-    """A stamp of four octets makes a KPM 2.03 header."""
-    schema = SCHEMA_2 if len(stamp) == 4 else SCHEMA
-    tree = {"formats": ("format1", {"colletStartTime": stamp})}
-    return schema.encode("E2SM-KPM-IndicationHeader", tree)
-
-
-def header_tree(data: bytes, version: Version | None = None) -> Tree:
-    """Without a version, the one that accounts for every octet."""
-    if version is not None:
-        try:
-            schema = SCHEMA_2 if version == 2 else SCHEMA
-            return schema.decode_exactly("E2SM-KPM-IndicationHeader", data)
-        except E2Error as error:
-            raise E2Error(f"{error} (read as KPM {version}; is the node's another?)") from error
-    try:
-        return SCHEMA.decode_exactly("E2SM-KPM-IndicationHeader", data)
-    except E2Error:
-        return SCHEMA_2.decode_exactly("E2SM-KPM-IndicationHeader", data)
-
-
-def decode_header(data: bytes, version: Version | None = None) -> bytes:
-    """The time stamp's octets. Peers disagree on their meaning."""
-    if len(data) == (5 if version == 2 else 9) and data[0] == 0:  # The stamp and nothing else.
-        return data[1:]
-    return bytes(format_of(header_tree(data, version), "KPM header", "format1")["colletStartTime"])
-
-
 def encode_message(reports: Sequence[Report]) -> bytes:
     """Format 1 for a node's one report, format 3 for reports of UEs."""
     if len(reports) == 1 and reports[0].ue is None:
@@ -289,7 +251,10 @@ def decode_message(data: bytes) -> list[Report]:
 
 def _read_rows(body: Tree) -> list[list[Record]]:
     # noValue, notSatisfied and any later alternative all hold None.
-    return [[value for _, value in row["measRecord"]] for row in body["measData"]]
+    return [
+        [] if "incompleteFlag" in row else [value for _, value in row["measRecord"]]
+        for row in body["measData"]
+    ]
 
 
 def _read_report(ue: UeId | None, body: Tree) -> Report:
@@ -305,7 +270,7 @@ def _read_format_2(body: Tree) -> list[Report]:
         for matched in item.get("matchingUEidList", ())
     ]
     rows = _read_rows(body)
-    if cells and any(len(row) != len(cells) for row in rows):
+    if cells and any(len(row) not in (0, len(cells)) for row in rows):
         raise E2Error(f"a KPM format 2 row does not hold the {len(cells)} records of its UE lists")
     places: dict[str, list[int]] = {}
     for place, (_, ue) in enumerate(cells):
@@ -313,7 +278,7 @@ def _read_format_2(body: Tree) -> list[Report]:
     return [
         Report(
             cells[own[0]][1],
-            [[row[place] for place in own] for row in rows],
+            [[row[place] for place in own] if row else [] for row in rows],
             tuple(cells[place][0] for place in own),
             body.get("granulPeriod"),
         )

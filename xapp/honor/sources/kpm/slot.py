@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from honor.cells import Cell
 from honor.e2.dialect import Dialect, Part
 from honor.e2.ue import UeId
-from honor.snapshot import COUNTERS, Snapshot, Vehicle, VehicleReport
-
-_SINGLE_VALUES = ("latency_ms", *COUNTERS)
+from honor.reports import QUANTITIES, SCALARS, Report, Vehicle
+from honor.snapshot import Snapshot
 
 
 @dataclass(slots=True)
@@ -16,7 +15,7 @@ class _Source:
 
     node: Dialect
     kinds: set[str] = field(default_factory=set)
-    reports: dict[Vehicle, VehicleReport] = field(default_factory=dict)
+    reports: dict[Vehicle, Report] = field(default_factory=dict)
     ue_ids: dict[Vehicle, UeId] = field(default_factory=dict)
     ue_count: int | None = None
 
@@ -52,7 +51,7 @@ class SlotReports:
     def snapshot(self, slot: int) -> Snapshot:
         """A cell whose reports are only partly here may serve more than they show: it stays out."""
         cells = set()
-        vehicles: dict[Vehicle, VehicleReport] = {}
+        vehicles: dict[Vehicle, Report] = {}
         anchors = []
         for (_, cell), source in self._sources.items():
             if cell is None:
@@ -70,12 +69,14 @@ class SlotReports:
         return Snapshot(slot, tuple(sorted(cells)), tuple(vehicles[v] for v in sorted(vehicles)))
 
 
-def _joined(first: VehicleReport, second: VehicleReport) -> VehicleReport:
-    gaps = {name: getattr(second, name) for name in _SINGLE_VALUES if getattr(first, name) is None}
-    return replace(first, sinr_db={**second.sinr_db, **first.sinr_db}, **gaps)
+def _joined(first: Report, second: Report) -> Report:
+    gaps = {name: getattr(second, name) for name in SCALARS if getattr(first, name) is None}
+    gaps |= {q.value: {**getattr(second, q), **getattr(first, q)} for q in QUANTITIES}
+    return replace(first, kind=min(first.kind, second.kind), **gaps)
 
 
-def _claim(report: VehicleReport) -> tuple[int, float, Cell]:
+def _claim(report: Report) -> tuple[int, float, Cell]:
     """In mid-handover two cells list a vehicle. It is with the one that sent it more."""
     cell = report.serving[0]
-    return report.tb_total or 0, report.sinr_db.get(cell, float("-inf")), cell
+    levels = report.snr_db or report.rsrp_dbm or report.sinr_db
+    return report.tb_total or 0, levels.get(cell, float("-inf")), cell
