@@ -243,7 +243,7 @@ async def test_half_a_swap_is_never_sent(bench):
 
 
 async def test_impossible_measurements_reach_no_decision(bench, monkeypatch):
-    monkeypatch.setattr("honor.e2.node._strongest", lambda report: report.sinr_db)
+    monkeypatch.setattr("honor.e2.node._strongest", lambda report, _: report.snr_db)
     wild = replace(car(1, A), sinr_db={A: 10.0, B: 1835.0, C: math.inf})
     (step,) = bench.deliver(0, burst(bench, 0, wild))
     assert (step.snapshot.vehicles[0].sinr_db, step.commands) == ({A: 10.0}, ())

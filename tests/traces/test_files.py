@@ -15,7 +15,7 @@ from honor.errors import InputError
 from honor.events import Event, EventKind
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, load_model
-from honor.reports import NOT_HEARD, Report, ReportKind
+from honor.reports import NOT_HEARD, Quantity, Report, ReportKind
 from honor.snapshot import COUNTERS, Limits, Snapshot, VehicleReport
 from honor.traces import Provenance, TraceWriter, find_traces, open_trace, write_trace, writer
 
@@ -43,7 +43,11 @@ SNAPSHOTS = [
 def test_a_stored_format_1_trace_opens_whole():
     trace = open_trace(FORMAT_1)
     assert (trace.road, trace.provenance, trace.count_slots()) == (ROAD, MADE, 4)
-    assert list(trace.snapshots()) == SNAPSHOTS
+    stored = [
+        replace(each, reports=[replace(r, quantity=Quantity.SINR) for r in each.vehicles])
+        for each in SNAPSHOTS
+    ]
+    assert list(trace.snapshots()) == stored
 
 
 def test_arrays_follow_the_roads_order_and_keep_missing_apart_from_zero(tmp_path):
