@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from honor.cells import NO_LIMIT, Road
-from honor.controller import Controller, Outcome, Rules
+from honor.controller import Controller, Outcome, Preference, Rules
 from honor.events import Event, EventKind
 from honor.policies import make_policy
 from honor.policy import Policy
@@ -107,6 +107,15 @@ class Hostile:
         self.in_transit.append((slot + delay, slot, car, (Event, fields)))
 
 
+preferences = st.builds(
+    Preference,
+    st.sampled_from(["SHALL", "PREFER", "AVOID", "FORBID"]),
+    st.lists(st.sampled_from(CELLS), min_size=1, max_size=4).map(tuple),
+    st.sampled_from([None, 0]),
+    st.sampled_from([None, None, 11]),
+)
+
+
 @pytest.mark.parametrize("name", ["nonsense", "a3", "threshold", "tuned", "honor", "huc"])
 @settings(max_examples=15)
 @given(
@@ -118,6 +127,8 @@ class Hostile:
         max_handovers_per_s=st.none() | st.integers(0, 6),
         forbidden=st.frozensets(st.sampled_from(CELLS), max_size=1),
         draining=st.frozensets(st.sampled_from(CELLS), max_size=1),
+        preferences=st.lists(preferences, max_size=3).map(tuple),
+        neighbours=st.sampled_from([frozenset(), frozenset({16})]),
         steered_share=st.sampled_from([1.0, 1.0, 0.5]),
     ),
 )
@@ -156,7 +167,11 @@ def test_no_guarantee_breaks(name, seed, ues, capacity, rules):
             assert control.grounds.level_db[target] in lately  # 1: of this UE, not the id's last
             assert control.grounds.level_db[target] >= USABLE_DB  # 1
             assert target not in rules.forbidden | rules.draining
-            assert 16 not in (source, target) or slot < 23  # It has gone silent.
+            assert 16 not in {source, *{target} - rules.neighbours} or slot < 23  # Gone silent.
+            assert source not in rules.neighbours
+            for one in rules.preferences:
+                if one.vehicle in (None, control.vehicle) and one.while_on in (None, source):
+                    assert one.kind != ("FORBID" if target in one.cells else "SHALL")
             assert any(slot - at <= 20 for at, _ in car.told[source])  # 2
             assert after[target] <= capacity  # 3
             assert slot - unmade.get((id(car), control.target), -99) >= 10  # 4

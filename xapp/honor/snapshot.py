@@ -74,6 +74,9 @@ class Limits:
     """Seats that handovers under way will take."""
     barred: frozenset[tuple[Vehicle, Cell]] = frozenset()
     """Targets that these vehicles may not be sent to."""
+    unwanted: frozenset[tuple[Vehicle, Cell]] = frozenset()
+    """Links that a preference rules out. One in use is left as if its cell were draining. The
+    others are also in `barred`."""
     usable_db: float = USABLE_DB
     """The least level of a target."""
 

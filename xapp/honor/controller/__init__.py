@@ -2,6 +2,7 @@
 
 from honor.controller.controller import Controller
 from honor.controller.in_process import campaign_controller, checked, drive, steer
+from honor.controller.preferences import Preference
 from honor.controller.rules import Rules
 from honor.decision import Control, Decision, Outcome
 
@@ -10,6 +11,7 @@ __all__ = [
     "Controller",
     "Decision",
     "Outcome",
+    "Preference",
     "Rules",
     "campaign_controller",
     "checked",

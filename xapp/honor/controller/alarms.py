@@ -24,6 +24,7 @@ class Alarm(StrEnum):
     UNMEASURED = "unmeasured UEs"
     OVERFULL_CELLS = "overfull cells"
     UNDRAINED_CELLS = "undrained cells"
+    UNMET_PREFERENCES = "unmet preferences"
 
 
 class Alarms:

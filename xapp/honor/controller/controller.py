@@ -14,6 +14,7 @@ from honor.controller.counts import Counts
 from honor.controller.guard import Guard
 from honor.controller.latest import LatestMeasurements
 from honor.controller.pending import PendingHandovers
+from honor.controller.preferences import PreferredLinks
 from honor.controller.rules import Rules
 from honor.controller.vetting import NO_MOVE, Vetting
 from honor.decision import Control, Decision, Grounds
@@ -43,6 +44,7 @@ class Controller:
         self._cells: dict[Cell, Cadence] = {}
         self._connected: list[Ue] = []
         self._pending = PendingHandovers()
+        self._preferred = PreferredLinks()
         self._guard = Guard()
         self._alarms = Alarms()
         self._fallback = A3(policy.road)
@@ -78,9 +80,10 @@ class Controller:
             self._cells[cell].tick(now_s, slot_s / 2)
         ues = self._connected = self._ues.connected()
         periods_s = np.array([ue.cadence.period_s for ue in ues])
+        reporting = (cell for cell, seen in self._cells.items() if not seen.overdue(now_s))
         known = replace(
             snapshot,
-            cells=tuple(sorted(c for c, seen in self._cells.items() if not seen.overdue(now_s))),
+            cells=tuple(sorted(self.rules.neighbours.union(reporting))),
             reports=self._latest.update(snapshot.reports, update, ues, periods_s),
             identities=[ue.identity for ue in ues],
             periods_s=periods_s,
@@ -90,7 +93,7 @@ class Controller:
     def decide(self, snapshot: Snapshot) -> Decision:
         """Take in the reports and events that have arrived, and say who is to move."""
         observed = self.observe(snapshot)
-        known = replace(observed.snapshot, limits=self._limits(observed.snapshot))
+        known = self._preferring(replace(observed.snapshot, limits=self._limits(observed.snapshot)))
         vetting = Vetting(known, self.policy.road)
         moves, fallbacks, error = self._ask(known, vetting)
         moves = self._within_seats_and_cap(moves, known.limits, vetting)
@@ -167,7 +170,8 @@ class Controller:
                     )
 
     def _limits(self, known: Snapshot) -> Limits:
-        rules, pending, up = self.rules, self._pending.controls, set(known.cells)
+        rules, pending = self.rules, self._pending.controls
+        up = set(known.cells) - rules.neighbours
         unmeasured = np.isnan(known.reports.level_db[:, 0]).tolist()
         held = {}
         for ue, blind in zip(self._connected, unmeasured, strict=True):
@@ -192,6 +196,15 @@ class Controller:
             barred=self._pending.barred(self._ues.now_s),
             usable_db=rules.usable_db,
         )
+
+    def _preferring(self, known: Snapshot) -> Snapshot:
+        road, limits = self.policy.road, known.limits
+        unwanted = self._preferred.unwanted(self.rules.preferences, known, road, self._ues.now_s)
+        if not unwanted:
+            return known
+        in_use = {(ue.vehicle, cell) for ue in self._connected for cell in ue.serving}
+        barred = limits.barred | (unwanted - in_use)
+        return replace(known, limits=replace(limits, barred=barred, unwanted=unwanted))
 
     def _ask(
         self, known: Snapshot, vetting: Vetting
@@ -271,6 +284,8 @@ class Controller:
                 reason = fallbacks[vehicle]
             elif cell in self.rules.draining:
                 reason = "draining"
+            elif any((vehicle, left) in known.limits.unwanted for left in source):
+                reason = "preference"
             elif load[cell] > road.seats(cell):
                 reason = "overfull_cell"
             elif arriving[cell] and scores.get(target[0], 0.0) < scores.get(cell, 0.0):
@@ -304,9 +319,8 @@ class Controller:
             why = ", ".join(sorted(set(fallbacks.values())))
             texts[Alarm.FALLBACK] = f"the rule `a3` decides for some vehicles: {why}"
         leaving = {vehicle: control.target for vehicle, control in self.pending.items()}
-        load = Counter(
-            c for cells in {**vetting.current, **leaving, **moves}.values() for c in cells
-        )
+        after = {**vetting.current, **leaving, **moves}
+        load = Counter(cell for cells in after.values() for cell in cells)
         if overfull := [cell for cell, ues in load.items() if ues > road.seats(cell)]:
             texts[Alarm.OVERFULL_CELLS] = (
                 f"{named(overfull)} serve more UEs than `capacity`, so they take no new one: "
@@ -315,6 +329,10 @@ class Controller:
         if undrained := known.limits.draining.intersection(load):
             texts[Alarm.UNDRAINED_CELLS] = (
                 f"UEs stay on {named(undrained)}, with no way out for now"
+            )
+        if unmet := {c for v, c in known.limits.unwanted if c in after[v]}:
+            texts[Alarm.UNMET_PREFERENCES] = (
+                f"UEs stay on {named(unmet)} against a preference, with no way out for now"
             )
         for alarm, text in texts.items():
             self._alarms.raise_(alarm, text, self._ues.now_s)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from hashlib import blake2b
 
 from honor.cells import Cell
+from honor.controller.preferences import Preference
 from honor.snapshot import USABLE_DB, Vehicle
 
 
@@ -17,6 +18,10 @@ class Rules:
     """Cells that take no new vehicle."""
     draining: frozenset[Cell] = frozenset()
     """Cells that take no new vehicle and give up those that they have."""
+    preferences: tuple[Preference, ...] = ()
+    """Cells that one vehicle, or all, shall use, prefer, avoid or not use."""
+    neighbours: frozenset[Cell] = frozenset()
+    """Cells beyond the road's end. They take vehicles although they send us no reports."""
     steered_cells: frozenset[Cell] | None = None
     """Only the vehicles on these cells are steered. `None` is every cell."""
     steered_share: float = 1.0

@@ -97,6 +97,8 @@ class Vetting:
             return "held_ue"
         levels_db = self.levels_db(vehicle)
         joined = [cell for cell in target if cell not in self.current[vehicle]]
+        if any((vehicle, cell) in limits.unwanted for cell in joined):
+            return "preference"
         if any((vehicle, cell) in limits.barred for cell in joined or target[:1]):
             return "backing_off"
         for cell in joined:

@@ -85,6 +85,9 @@ class ScoringPolicy(Policy):
         limited[:, 0] = scores[:, 0]
         if limits.draining:
             limited[np.isin(reports.cells[:, 0], list(limits.draining)), 0] -= _DRAINING_COST
+        if limits.unwanted:
+            in_use = zip(reports.vehicle.tolist(), reports.cells[:, 0].tolist(), strict=True)
+            limited[[link in limits.unwanted for link in in_use], 0] -= _DRAINING_COST
         rows = np.arange(len(reports))
         chosen = reports.cells[rows, assign(limited, np.zeros_like(rows), seats, index)]
         return {v: (c,) for v, c in zip(reports.vehicle.tolist(), chosen.tolist(), strict=True)}

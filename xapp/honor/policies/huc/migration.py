@@ -45,7 +45,8 @@ def _may_serve(report: VehicleReport, cell: Cell, limits: Limits, is_open: Set[C
     """A member that is reported at the floor has gone out of coverage."""
     level_db = report.sinr_db[cell]
     if cell in report.serving:
-        return cell not in limits.draining and level_db > SINR_FLOOR_DB
+        to_leave = cell in limits.draining or (report.vehicle, cell) in limits.unwanted
+        return not to_leave and level_db > SINR_FLOOR_DB
     barred = (report.vehicle, cell) in limits.barred
     return cell in is_open and level_db >= limits.usable_db and not barred
 
