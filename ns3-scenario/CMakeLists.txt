@@ -30,14 +30,19 @@ endforeach()
 nanobind_add_module(_highway NOMINSIZE
   src/amc.cc src/bindings.cc src/channel.cc src/fading.cc src/harq.cc src/link.cc
   src/network.cc src/rlc.cc)
-target_include_directories(_highway SYSTEM PRIVATE ${ns3}/ns3/include)
-# As the libraries were built.
-target_compile_definitions(_highway PRIVATE NS3_LOG_ENABLE NS3_ASSERT_ENABLE)
-target_compile_options(_highway PRIVATE -Wall -Wextra)
+nanobind_add_module(_cellular NOMINSIZE
+  cellular/bindings.cc cellular/coverage.cc cellular/macro-drive.cc cellular/measurements.cc
+  cellular/network.cc cellular/ue.cc)
+
 set(linked ${ns3_libraries})
 list(FILTER linked INCLUDE REGEX "libns3[^/]*$")
-target_link_libraries(_highway PRIVATE ${linked})
-set_target_properties(_highway PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
-
-install(TARGETS _highway DESTINATION honor_sim)
+foreach(simulator _highway _cellular)
+  target_include_directories(${simulator} SYSTEM PRIVATE ${ns3}/ns3/include)
+  # As the libraries were built.
+  target_compile_definitions(${simulator} PRIVATE NS3_LOG_ENABLE NS3_ASSERT_ENABLE)
+  target_compile_options(${simulator} PRIVATE -Wall -Wextra)
+  target_link_libraries(${simulator} PRIVATE ${linked})
+  set_target_properties(${simulator} PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS ${simulator} DESTINATION honor_sim)
+endforeach()
 install(FILES ${ns3_libraries} DESTINATION honor_sim/lib)

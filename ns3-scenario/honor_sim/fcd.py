@@ -4,7 +4,7 @@ import gzip
 import math
 import zlib
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from xml.parsers import expat
 
@@ -20,6 +20,7 @@ MAX_BYTES = 2**31
 MAX_POSITIONS = 10_000_000
 MAX_VEHICLES = 50_000  # ns-3 keys a path by a 32-bit pairing of its node ids.
 MAX_TIME_S = 1e7
+MAX_RUN_S = 100_000  # A little over a day.
 MAX_COORDINATE_M = 1e8
 NEAR_M = 1000.0  # TR 37.885 Table 6.2-1: line of sight ends at 1015 m.
 
@@ -29,6 +30,10 @@ _MIN_STEP_S = 0.0005  # SUMO counts in milliseconds.
 _CHUNK_BYTES = 2**20
 _MAX_TAG_BYTES = 8 * _CHUNK_BYTES
 _CLOCK_UNITS_S = (1, 60, 3600, 86_400)
+_FASTEST_DEG_PER_S = 0.005  # 550 m/s along a meridian. In metres, nothing drives so slowly.
+
+ToMetres = Callable[[NDArray[np.float64], bool], NDArray[np.float64]]
+"""Takes rows of x and y and whether they are longitude and latitude, to the scenario's frame."""
 
 
 class _Reader:
@@ -37,7 +42,6 @@ class _Reader:
     def __init__(self) -> None:
         self.rows: dict[str, array[float]] = {}
         self.times_s: list[float] = []
-        self.top_speed = 0.0
         self._positions = 0
         self._in_root = False
 
@@ -67,7 +71,6 @@ class _Reader:
     def _vehicle(self, attributes: dict[str, str]) -> None:
         try:
             name, x_m, y_m = attributes["id"], float(attributes["x"]), float(attributes["y"])
-            self.top_speed = max(self.top_speed, float(attributes.get("speed", 0)))
         except KeyError as error:
             raise ValueError(f"a vehicle has no {error}") from None
         if not abs(x_m) + abs(y_m) <= MAX_COORDINATE_M:
@@ -125,40 +128,59 @@ def _drives(rows: NDArray[np.float64], gap_s: float) -> Iterator[NDArray[np.floa
     yield from np.split(rows, np.flatnonzero(broken) + 1)
 
 
-def read_fcd(path: Path) -> Mobility:
+def _in_degrees(vehicles: Sequence[NDArray[np.float64]]) -> bool:
+    """Not every trace says so, but the speeds show it."""
+    points = np.concatenate(vehicles)[:, 1:]
+    if np.abs(points).max() > 180:
+        return False
+    step_s, dx, dy = np.concatenate([np.diff(rows, axis=0) for rows in vehicles]).T
+    speeds = np.hypot(dx, dy) / step_s
+    if speeds.any():
+        return bool(np.median(speeds[speeds > 0]) < _FASTEST_DEG_PER_S)
+    return bool((points != points.round(3)).any())  # SUMO writes metres with two decimals.
+
+
+def read_fcd(path: Path, to_metres: ToMetres | None = None) -> Mobility:
     reader = _parse(path)
+    vehicles = [np.frombuffer(rows).reshape(-1, 3) for rows in reader.rows.values()]
+    in_degrees = bool(vehicles) and _in_degrees(vehicles)
+    if vehicles and to_metres:
+        table = np.concatenate(vehicles)
+        table[:, 1:] = to_metres(table[:, 1:], in_degrees)
+        if not np.isfinite(table).all():
+            raise InputError(f"{path}: some x and y are no longitude and latitude")
+        vehicles = np.split(table, np.cumsum([len(rows) for rows in vehicles[:-1]], dtype=int))
+    elif in_degrees:
+        raise InputError(
+            f"{path}: x and y are longitude and latitude, which only the scenario `macro` can "
+            "place; write the trace in metres, without --fcd-output.geo"
+        )
     steps_s = np.diff(reader.times_s)
     gap_s = max(_BRIDGED_GAP_S, 1.5 * float(np.median(steps_s)) if steps_s.size else 0)
-    drives = [
-        drive
-        for rows in reader.rows.values()
-        for drive in _drives(np.frombuffer(rows).reshape(-1, 3), gap_s)
-    ]
+    drives = [drive for rows in vehicles for drive in _drives(rows, gap_s)]
     if len(drives) > MAX_VEHICLES:
         raise InputError(f"{path}: the trace holds more than {MAX_VEHICLES:,} vehicles")
-    mobility = Mobility.of(drives)
-    moved = max(
-        (float(np.ptp(t.waypoints[:, 1:], axis=0).max()) for t in mobility.tracks), default=0
-    )
-    if mobility.tracks and reader.top_speed > 1 and moved < 1 and _in_degrees(mobility):
+    return Mobility.of(drives)
+
+
+def user_mobility(
+    path: Path, duration_s: float | None, to_metres: ToMetres | None = None
+) -> Mobility:
+    mobility = read_fcd(path, to_metres).until(duration_s)
+    if not mobility.tracks:
+        raise InputError(f"{path}: no vehicle is on the road for a whole slot of {SLOT_S} s")
+    if (span_s := mobility.slots * SLOT_S) > MAX_RUN_S:
         raise InputError(
-            f"{path}: x and y are longitude and latitude; "
-            "write the trace in metres, without --fcd-output.geo"
+            f"{path}: the trace spans {span_s:,.0f} s, and a run lasts at most {MAX_RUN_S:,} s. "
+            "If its times are in seconds, take its start with --duration"
         )
     return mobility
 
 
-def _in_degrees(mobility: Mobility) -> bool:
-    return all((np.abs(track.waypoints[:, 1:]) <= 180).all() for track in mobility.tracks)
-
-
-def user_mobility(path: Path, rsus: Sequence[Position], duration_s: float | None) -> Mobility:
-    """A user's trace, whose x and y are those of the scenario's RSUs."""
+def check_near(path: Path, mobility: Mobility, rsus: Sequence[Position]) -> None:
+    """A user's trace must share its x and y with the scenario's RSUs."""
     from scipy.spatial import KDTree
 
-    mobility = read_fcd(path).until(duration_s)
-    if not mobility.tracks:
-        raise InputError(f"{path}: no vehicle is on the road for a whole slot of {SLOT_S} s")
     end_s = mobility.slots * SLOT_S
     points = np.concatenate([t.waypoints[t.waypoints[:, 0] <= end_s, 1:] for t in mobility.tracks])
     nearest_m = math.floor(np.min(KDTree(np.array(rsus)).query(points)[0]))
@@ -168,7 +190,6 @@ def user_mobility(path: Path, rsus: Sequence[Position], duration_s: float | None
             f"{nearest_m} m away). The trace covers {_extent(points)}, and the RSUs "
             f"{_extent(np.array(rsus))}. Place them with rsus.positions_m in a scenario file"
         )
-    return mobility
 
 
 def _extent(points: NDArray[np.float64]) -> str:

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from honor.association import Association
 from honor.cells import Cell
-from honor.errors import InputError
 from honor.ran import Position
-from honor.snapshot import Snapshot, Vehicle, VehicleReport, wire_latency_ms
+from honor.reports import Report
+from honor.snapshot import Snapshot, Vehicle, wire_latency_ms
+from honor_sim.extensions import extension
 from honor_sim.mobility import Mobility, Timetable
 from honor_sim.reports import heard
 from honor_sim.scenario import Highway
@@ -20,19 +20,8 @@ if TYPE_CHECKING:
     from honor_sim._highway import Counters, Network
 
 
-def _extension() -> ModuleType:
-    try:
-        from honor_sim import _highway
-    except ImportError as error:
-        raise InputError(
-            "this installation has no `highway` simulator: `pip install` builds it on "
-            f"Linux x86-64, with a C++20 compiler ({error})"
-        ) from None
-    return _highway
-
-
 def check_highway(scenario: Highway) -> None:
-    _extension()
+    extension("_highway", "highway")
 
 
 def open_highway(scenario: Highway, mobility: Mobility, spec: RunSpec) -> "HighwayRan":
@@ -40,15 +29,15 @@ def open_highway(scenario: Highway, mobility: Mobility, spec: RunSpec) -> "Highw
 
 
 def _network(scenario: Highway, seed: int) -> "Network":
-    extension = _extension()
+    compiled = extension("_highway", "highway")
     radio, traffic = scenario.radio, scenario.traffic
-    settings = extension.Settings()
+    settings = compiled.Settings()
     settings.seed = seed
     settings.rsus = scenario.rsu_positions()
     settings.rsu_height_m = scenario.rsus.height_m
     settings.vehicle_antenna_m = radio.vehicle_antenna_m
     settings.frequency_hz = radio.frequency_ghz * 1e9
-    settings.resource_blocks = math.ceil(radio.bandwidth_mhz * 1e6 / extension.RESOURCE_BLOCK_HZ)
+    settings.resource_blocks = math.ceil(radio.bandwidth_mhz * 1e6 / compiled.RESOURCE_BLOCK_HZ)
     settings.rsu_power_dbm = radio.rsu_power_dbm
     settings.vehicle_power_dbm = radio.vehicle_power_dbm
     settings.noise_figure_db = radio.noise_figure_db
@@ -56,7 +45,7 @@ def _network(scenario: Highway, seed: int) -> "Network":
     settings.buffer_bytes = radio.buffer_bytes
     settings.packet_bytes = traffic.packet_bytes
     settings.packet_interval_ns = round(traffic.packet_bytes * 8e3 / traffic.rate_mbps)
-    network: Network = extension.Network(settings)
+    network: Network = compiled.Network(settings)
     return network
 
 
@@ -101,16 +90,16 @@ class HighwayRan:
         snr_db = self.network.measure(vehicle)
         return [snr_db.get(rsu, -math.inf) for rsu in range(len(self.road.cells))]
 
-    def _report(self, counters: "Counters") -> VehicleReport:
+    def _report(self, counters: "Counters") -> Report:
         cells, vehicle, delivered = self.road.cells, counters.vehicle, counters.packets_delivered
         serving = cells[self._seating.rsu_of[vehicle]]
         snr_db = {cells[rsu]: db for rsu, db in self.network.measure(vehicle).items()}
         qpsk, qam16, qam64 = counters.blocks_by_modulation
         latency_ms = counters.summed_delay_ns / delivered / 1e6 if delivered else None
-        return VehicleReport(
+        return Report(
             vehicle=vehicle,
             serving=(serving,),
-            sinr_db=heard(snr_db, serving),
+            snr_db=heard(snr_db, serving),
             latency_ms=None if latency_ms is None else wire_latency_ms(latency_ms),
             tb_initial=counters.initial_blocks,
             tb_total=qpsk + qam16 + qam64,

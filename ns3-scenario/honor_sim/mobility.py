@@ -59,6 +59,16 @@ class Mobility:
         slots = min(self.slots, round(duration_s / SLOT_S))
         return Mobility(tuple(t for t in self.tracks if t.slots.start < slots), slots)
 
+    def sampled_positions(self) -> NDArray[np.float64]:
+        """Rows of x and y at even times, some thousands in all."""
+        stays = [range(t.slots.start, min(t.slots.stop, self.slots)) for t in self.tracks]
+        step = max(sum(map(len, stays)) // 5000, 1)
+        parts = []
+        for track, stay in zip(self.tracks, stays, strict=True):
+            times_s, (at_s, *axes) = np.array(stay[::step]) * SLOT_S, track.waypoints.T
+            parts.append(np.column_stack([np.interp(times_s, at_s, axis) for axis in axes]))
+        return np.concatenate(parts)
+
 
 class Timetable:
     """Follows a Mobility slot by slot."""

@@ -14,7 +14,7 @@ from honor.policies.huc.road import with_huc
 from honor.policies.huc.utility import Utility
 from honor.ran import Position
 from honor.snapshot import Snapshot, Vehicle
-from honor_sim.messages import SERVICE, positions_of, snapshot_of
+from honor_sim.messages import SERVICE, nodes_of, positions_of, snapshot_of
 from honor_sim.rpc import simulator_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)
@@ -51,6 +51,7 @@ class RemoteRan:
         self.road = with_huc(
             plain, tuple(opened.vaps), utility if opened.HasField("utility") else None
         )
+        self.rrc_nodes = nodes_of(opened.rrc_nodes) if opened.HasField("rrc_nodes") else None
         self.slots = opened.slot_count
         self.seed = opened.seed
         self.density = opened.density

@@ -1,5 +1,8 @@
 """The scenario file. Its defaults are the highway of the HONOR paper's section IV-A."""
 
+from collections.abc import Sequence
+from math import dist
+from statistics import median
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -50,7 +53,22 @@ class Rsus(Settings):
         clash = [name for name in row if getattr(self, name) != Rsus.model_fields[name].default]
         if self.positions_m and clash:
             raise ValueError(f"positions_m places every RSU, so leave out {' and '.join(clash)}")
+        if self.positions_m and _are_degrees(self.positions_m):
+            raise ValueError(
+                "positions_m look like longitude and latitude, and must be metres. "
+                "`kind: macro` takes a site list in degrees"
+            )
         return self
+
+
+def _are_degrees(positions: Sequence[Position]) -> bool:
+    """No row of RSUs has most of them under a metre apart, and none is placed to 0.1 mm."""
+    points = sorted(set(positions))
+    if any(abs(value) > 180 for point in points for value in point):
+        return False
+    if len(points) == 1:
+        return any(value != round(value, 3) for value in points[0])
+    return median(min(dist(a, b) for b in points if b != a) for a in points[:50]) < 1
 
 
 class Radio(Settings):

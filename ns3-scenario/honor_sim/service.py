@@ -13,8 +13,15 @@ import grpc
 from honor.errors import InputError
 from honor.policies.huc.road import utility_of, vaps_of
 from honor.ran import Ran
-from honor_sim.messages import SERVICE, TWIN_SERVICE, position_messages, snapshot_message
+from honor_sim.messages import (
+    SERVICE,
+    TWIN_SERVICE,
+    nodes_message,
+    position_messages,
+    snapshot_message,
+)
 from honor_sim.rpc import simulator_pb2 as pb
+from honor_sim.rrc.nodes import rrc_nodes
 from honor_sim.runs import MAX_SEED, check, open_ran
 from honor_sim.scenario_file import load_scenario
 from honor_sim.spec import RunSpec
@@ -52,6 +59,7 @@ class _Simulator:
             vaps=vaps_of(ran.road),
             utility=pb.Utility(**asdict(utility)) if (utility := utility_of(ran.road)) else None,
             cell_positions=position_messages(ran.cell_positions()),
+            rrc_nodes=nodes_message(nodes) if (nodes := rrc_nodes(ran)) else None,
         )
 
     def step(self, request: pb.StepRequest, context: grpc.ServicerContext) -> pb.StepReply:
@@ -102,9 +110,9 @@ def _open_or_reuse_traffic(spec: RunSpec, run: int) -> Ran:
     except SumoMissingError as error:
         if not error.shipped:
             raise
-        trace = error.shipped[run % len(error.shipped)]
-        log.warning("No SUMO: seed %d takes its traffic from %s", spec.seed, trace.name)
-        return open_ran(replace(spec, mobility=trace))
+        seed = error.shipped[run % len(error.shipped)]
+        log.warning("No SUMO: seed %d takes the shipped traffic of seed %d", spec.seed, seed)
+        return open_ran(replace(spec, traffic_seed=seed))
 
 
 def _bind(server: grpc.Server, address: str) -> str:

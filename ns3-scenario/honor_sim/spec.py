@@ -15,3 +15,17 @@ class RunSpec:
     """A SUMO FCD trace, in place of generated traffic."""
     duration_s: float | None = None
     """Counted from the first vehicle's entry. Without it the run lasts until the last has left."""
+    channels: tuple[Path, ...] = ()
+    """For `recorded`: traces, or their folders. `seed`, modulo their number of UEs, picks one."""
+    sites: Path | None = None
+    """For `macro`: a site list in place of the scenario's."""
+    ran_steers: bool = False
+    """On `macro` and `recorded`: the RAN's own A3 steers, with no delay, and takes no controls."""
+    a3: str | None = None
+    """With `ran_steers`: its setting, such as `a3[ttt_ms=40]`, in place of the scenario's `a3`."""
+    traffic_seed: int | None = None
+    """For SUMO in place of `seed`, which then fixes only the channel."""
+
+    @property
+    def sumo_seed(self) -> int:
+        return self.seed if self.traffic_seed is None else self.traffic_seed

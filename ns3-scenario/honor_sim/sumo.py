@@ -9,11 +9,12 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from honor.cells import SLOT_S
 from honor.errors import InputError
+from honor.files import write_whole
 from honor_sim.fcd import MAX_POSITIONS, read_fcd
 from honor_sim.mobility import Mobility
 from honor_sim.scenario import Carriageway
@@ -28,8 +29,8 @@ _MAX_DRAWS = 500
 class SumoMissingError(InputError):
     """The trace is neither shipped nor cached, and SUMO is not there to make it."""
 
-    shipped: Sequence[Path] = ()
-    """Traces of the same road and density, with other seeds."""
+    shipped: Sequence[int] = ()
+    """The seeds that ship for the same road and density."""
 
 
 @functools.lru_cache(maxsize=4)
@@ -37,32 +38,51 @@ def generated_mobility(road: Carriageway, density: float, seed: int) -> Mobility
     return read_fcd(trace_file(road, density, seed))
 
 
-def shipped_traces(road: Carriageway, density: float) -> list[Path]:
-    return sorted(SHIPPED.glob(_name(density, "*"))) if _key(road) == _key(Carriageway()) else []
-
-
-def trace_file(road: Carriageway, density: float, seed: int) -> Path:
+def check_density(density: float) -> None:
     if not MIN_DENSITY <= density <= MAX_DENSITY:
         raise InputError(
             f"--density must be from {MIN_DENSITY} to {MAX_DENSITY:g} vehicles a second, "
             f"not {density}"
         )
+
+
+def trace_file(road: Carriageway, density: float, seed: int) -> Path:
+    check_density(density)
     drive_s = road.length_m / (max(road.lane_speeds_kmh) / 3.6)
     if 2 * density * road.arrival_window_s * drive_s / SLOT_S > MAX_POSITIONS / 2:
         raise InputError(
             f"the trace would pass the limit of {MAX_POSITIONS:,} positions: "
             "lower --density, road.arrival_window_s or road.length_m"
         )
+    shipped = SHIPPED if _key(road) == _key(Carriageway()) else None
+    return shipped_or_cached(
+        shipped, _key(road), density, seed, lambda: generate(road, density, seed)
+    )
+
+
+def shipped_or_cached(
+    shipped: Path | None, key: str, density: float, seed: int, make: Callable[[], bytes]
+) -> Path:
+    """`shipped` is the folder of this road's shipped traces, and `key` names its cache."""
     name = _name(density, seed)
-    if SHIPPED / name in shipped_traces(road, density):
-        return SHIPPED / name
-    path = _cache(road) / name
+    if shipped and (shipped / name).exists():
+        return shipped / name
+    path = _cache(key) / name
     if not path.exists():
         try:
-            _publish(path, generate(road, density, seed))
-        except SumoMissingError as error:
-            error.shipped = shipped_traces(road, density)
-            raise
+            _publish(path, make())
+        except SumoMissingError as missing:
+            names = (
+                sorted(p.name.removesuffix(".xml.gz") for p in shipped.glob("*.gz"))
+                if shipped
+                else []
+            )
+            error = SumoMissingError(
+                f"{missing}. Without it these run: {', '.join(names)}" if names else str(missing)
+            )
+            prefix = _name(density, "").removesuffix(".xml.gz")
+            error.shipped = [int(n.removeprefix(prefix)) for n in names if n.startswith(prefix)]
+            raise error from None
     return path
 
 
@@ -74,15 +94,31 @@ def generate(road: Carriageway, density: float, seed: int) -> bytes:
         network = _network(road, folder)
         for draw in range(_MAX_DRAWS):
             sumo_seed = zlib.crc32(f"{seed} {draw}".encode()) >> 1 if draw else seed
-            options = f"-r routes.xml --seed {sumo_seed} --step-length {SLOT_S} --no-step-log"
-            output = "--fcd-output fcd.xml --fcd-output.attributes x,y"
-            _run("sumo", folder, "-n", str(network), *options.split(), *output.split())
-            fcd = (folder / "fcd.xml").read_bytes()
-            if b"<vehicle " in fcd:
-                # SUMO's opening comment holds the date and local paths.
-                fcd = re.sub(rb"<!--.*?-->\s*", b"", fcd, count=1, flags=re.DOTALL)
-                return gzip.compress(fcd, compresslevel=6, mtime=0)
+            fcd = simulate(folder, network, sumo_seed, f"--step-length {SLOT_S}")
+            if b"<vehicle " in gzip.decompress(fcd):
+                return fcd
     raise InputError("no vehicle ever enters the road: raise --density or road.arrival_window_s")
+
+
+def simulate(folder: Path, network: Path, seed: int, options: str) -> bytes:
+    """Gzipped FCD of the folder's routes.xml."""
+    options += f" -r routes.xml --seed {seed} --no-step-log"
+    options += " --fcd-output fcd.xml --fcd-output.attributes x,y"
+    _run("sumo", folder, "-n", str(network), *options.split())
+    # SUMO's opening comment holds the date and local paths.
+    fcd = re.sub(
+        rb"<!--.*?-->\s*", b"", (folder / "fcd.xml").read_bytes(), count=1, flags=re.DOTALL
+    )
+    return gzip.compress(fcd, compresslevel=6, mtime=0)
+
+
+def convert(folder: Path, nodes: str, edges: str) -> Path:
+    """SUMO's network of these XML elements."""
+    (folder / "nodes.xml").write_text(f"<nodes>{nodes}</nodes>")
+    (folder / "edges.xml").write_text(f"<edges>{edges}</edges>")
+    options = "-n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization"
+    _run("netconvert", folder, *options.split())
+    return folder / "net.xml"
 
 
 def _routes(road: Carriageway, density: float) -> str:
@@ -101,7 +137,7 @@ def _routes(road: Carriageway, density: float) -> str:
 
 
 def _network(road: Carriageway, folder: Path) -> Path:
-    path = _cache(road) / "road.net.xml"
+    path = _cache(_key(road)) / "road.net.xml"
     if path.exists():
         return path
     # SUMO numbers lanes from the outside.
@@ -115,11 +151,7 @@ def _network(road: Carriageway, folder: Path) -> Path:
         for edge, start, end in (("east", "a", "b"), ("west", "b", "a"))
     )
     nodes = f'<node id="a" x="0" y="0"/><node id="b" x="{road.length_m}" y="0"/>'
-    (folder / "nodes.xml").write_text(f"<nodes>{nodes}</nodes>")
-    (folder / "edges.xml").write_text(f"<edges>{edges}</edges>")
-    options = "-n nodes.xml -e edges.xml -o net.xml --no-turnarounds --offset.disable-normalization"
-    _run("netconvert", folder, *options.split())
-    _publish(path, (folder / "net.xml").read_bytes())
+    _publish(path, convert(folder, nodes, edges).read_bytes())
     return path
 
 
@@ -128,10 +160,9 @@ def _run(program: str, folder: Path, *options: str) -> None:
     package = importlib.util.find_spec("sumo")
     home = Path(package.origin).parent if package and package.origin else None
     if home is None:
-        shipped = ", ".join(sorted(p.name.removesuffix(".xml.gz") for p in SHIPPED.glob("*.gz")))
         raise SumoMissingError(
             "this road, --density and --seed need SUMO: install the extra `sim` "
-            f"(pip install '.[sim]'), or give --mobility. Without it these run: {shipped}"
+            "(pip install '.[sim]'), or give --mobility"
         )
     result = subprocess.run(
         [home / "bin" / program, "--xml-validation", "never", *options],
@@ -157,19 +188,16 @@ def _key(road: Carriageway) -> str:
     return hashlib.sha256(f"{_RECIPE} {[*map(float, sizes)]}".encode()).hexdigest()[:16]
 
 
-def _cache(road: Carriageway) -> Path:
+def _cache(key: str) -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "honor", "mobility", _key(road)).absolute()
+    return Path(home, "honor", "mobility", key).absolute()
 
 
 def _publish(path: Path, content: bytes) -> None:
     """Parallel workers may make the same file: each sees it whole or not at all."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(content)
-            draft.replace(path)
+        write_whole(path, content)
     except OSError as error:
         raise InputError(
             f"cannot cache the trace in {path.parent} ({error.strerror}): "

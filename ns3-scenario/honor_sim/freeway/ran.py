@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from honor.association import Association
 from honor.cells import Cell, format_cell
 from honor.ran import Position
-from honor.snapshot import MAX_REPORTED_CELLS, SINR_FLOOR_DB, Snapshot, Vehicle, VehicleReport
+from honor.reports import Report
+from honor.snapshot import MAX_REPORTED_CELLS, SINR_FLOOR_DB, Snapshot, Vehicle
 from honor_sim.freeway.episode import Episode
 from honor_sim.freeway.scenario import Freeway
 
@@ -80,12 +81,10 @@ class FreewayRan:
         """It holds nothing but memory."""
 
 
-def _report(
-    vehicle: Vehicle, cluster: tuple[Cell, ...], covering: Mapping[Cell, float]
-) -> VehicleReport:
+def _report(vehicle: Vehicle, cluster: tuple[Cell, ...], covering: Mapping[Cell, float]) -> Report:
     """The members, at the floor if out of coverage, and the strongest others, as a node cuts it."""
     covering = dict.fromkeys(cluster, SINR_FLOOR_DB) | dict(covering)
     if len(covering) > MAX_REPORTED_CELLS:
         ranked = sorted(covering, key=lambda cell: (cell not in cluster, -covering[cell]))
         covering = {cell: covering[cell] for cell in sorted(ranked[:MAX_REPORTED_CELLS])}
-    return VehicleReport(vehicle, cluster, covering)
+    return Report(vehicle, cluster, snr_db=covering)

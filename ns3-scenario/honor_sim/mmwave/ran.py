@@ -7,7 +7,8 @@ from honor.association import Association
 from honor.cells import SLOT_S, Cell
 from honor.errors import InputError
 from honor.ran import Position
-from honor.snapshot import COUNTERS, Snapshot, Vehicle, VehicleReport, wire_latency_ms
+from honor.reports import Report
+from honor.snapshot import COUNTERS, Snapshot, Vehicle, wire_latency_ms
 from honor_sim.mmwave.bindings import Reading
 from honor_sim.mmwave.process import Maths, NetworkProcess, SimulatorError
 from honor_sim.mmwave.terminals import ATTACH_SLOTS, route, share_terminals
@@ -41,16 +42,16 @@ def open_mmwave(scenario: Highway, mobility: Mobility, spec: RunSpec) -> "Mmwave
     return MmwaveRan(scenario, mobility, spec.seed)
 
 
-def report_of(vehicle: Vehicle, cells: Sequence[Cell], reading: Reading) -> VehicleReport | None:
+def report_of(vehicle: Vehicle, cells: Sequence[Cell], reading: Reading) -> Report | None:
     """`None` for a terminal that is on no RSU."""
     counters, snr_db = reading
     if counters["rsu"] < 0:
         return None
     serving, delivered = cells[counters["rsu"]], counters["packets_delivered"]
-    return VehicleReport(
+    return Report(
         vehicle=vehicle,
         serving=(serving,),
-        sinr_db=heard(dict(zip(cells, snr_db, strict=True)), serving),
+        snr_db=heard(dict(zip(cells, snr_db, strict=True)), serving),
         latency_ms=wire_latency_ms(counters["latency_sum_ms"] / delivered) if delivered else None,
         **{name: counters[name] for name in COUNTERS},
     )
@@ -108,7 +109,7 @@ class MmwaveRan:
         snr_db: list[float] = self._network.call("read", self._terminal[vehicle])[1]
         return snr_db
 
-    def _report(self, vehicle: Vehicle) -> VehicleReport:
+    def _report(self, vehicle: Vehicle) -> Report:
         cells, rsu = self.road.cells, self._seating.rsu_of[vehicle]
         report = report_of(vehicle, cells, self._network.call("read", self._terminal[vehicle]))
         if report is None or report.serving != (cells[rsu],):

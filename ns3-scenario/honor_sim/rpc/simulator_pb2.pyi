@@ -6,6 +6,48 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class A3Event(_message.Message):
+    __slots__ = ["hysteresis_db", "offset_db", "ttt_ms"]
+    HYSTERESIS_DB_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_DB_FIELD_NUMBER: _ClassVar[int]
+    TTT_MS_FIELD_NUMBER: _ClassVar[int]
+    hysteresis_db: float
+    offset_db: float
+    ttt_ms: float
+    def __init__(self, offset_db: _Optional[float] = ..., hysteresis_db: _Optional[float] = ..., ttt_ms: _Optional[float] = ...) -> None: ...
+
+class CellInfo(_message.Message):
+    __slots__ = ["azimuth_deg", "cell", "pci", "position_m", "site"]
+    AZIMUTH_DEG_FIELD_NUMBER: _ClassVar[int]
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    PCI_FIELD_NUMBER: _ClassVar[int]
+    POSITION_M_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    azimuth_deg: float
+    cell: int
+    pci: int
+    position_m: _containers.RepeatedScalarFieldContainer[float]
+    site: int
+    def __init__(self, cell: _Optional[int] = ..., pci: _Optional[int] = ..., site: _Optional[int] = ..., position_m: _Optional[_Iterable[float]] = ..., azimuth_deg: _Optional[float] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ["age_s", "by_ran", "interruption_s", "kind", "source", "target", "vehicle"]
+    AGE_S_FIELD_NUMBER: _ClassVar[int]
+    BY_RAN_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPTION_S_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    VEHICLE_FIELD_NUMBER: _ClassVar[int]
+    age_s: float
+    by_ran: bool
+    interruption_s: float
+    kind: str
+    source: _containers.RepeatedScalarFieldContainer[int]
+    target: _containers.RepeatedScalarFieldContainer[int]
+    vehicle: int
+    def __init__(self, kind: _Optional[str] = ..., vehicle: _Optional[int] = ..., source: _Optional[_Iterable[int]] = ..., target: _Optional[_Iterable[int]] = ..., age_s: _Optional[float] = ..., by_ran: bool = ..., interruption_s: _Optional[float] = ...) -> None: ...
+
 class Handle(_message.Message):
     __slots__ = ["id"]
     ID_FIELD_NUMBER: _ClassVar[int]
@@ -28,14 +70,65 @@ class Position(_message.Message):
     y_m: float
     def __init__(self, id: _Optional[int] = ..., x_m: _Optional[float] = ..., y_m: _Optional[float] = ...) -> None: ...
 
+class ReportSettings(_message.Message):
+    __slots__ = ["delay_ms", "events", "filter_k", "neighbours", "period_ms", "quality_filter_k", "quantities", "stack"]
+    DELAY_MS_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    FILTER_K_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    PERIOD_MS_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FILTER_K_FIELD_NUMBER: _ClassVar[int]
+    QUANTITIES_FIELD_NUMBER: _ClassVar[int]
+    STACK_FIELD_NUMBER: _ClassVar[int]
+    delay_ms: int
+    events: A3Event
+    filter_k: float
+    neighbours: int
+    period_ms: int
+    quality_filter_k: float
+    quantities: _containers.RepeatedScalarFieldContainer[str]
+    stack: str
+    def __init__(self, stack: _Optional[str] = ..., period_ms: _Optional[int] = ..., neighbours: _Optional[int] = ..., quantities: _Optional[_Iterable[str]] = ..., events: _Optional[_Union[A3Event, _Mapping]] = ..., delay_ms: _Optional[int] = ..., filter_k: _Optional[float] = ..., quality_filter_k: _Optional[float] = ...) -> None: ...
+
+class Reports(_message.Message):
+    __slots__ = ["age_s", "cell", "cell_age_s", "kind", "row", "scalars", "serving", "values", "vehicle"]
+    AGE_S_FIELD_NUMBER: _ClassVar[int]
+    CELL_AGE_S_FIELD_NUMBER: _ClassVar[int]
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    SCALARS_FIELD_NUMBER: _ClassVar[int]
+    SERVING_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    VEHICLE_FIELD_NUMBER: _ClassVar[int]
+    age_s: _containers.RepeatedScalarFieldContainer[float]
+    cell: _containers.RepeatedScalarFieldContainer[int]
+    cell_age_s: _containers.RepeatedScalarFieldContainer[float]
+    kind: _containers.RepeatedScalarFieldContainer[int]
+    row: _containers.RepeatedScalarFieldContainer[int]
+    scalars: _containers.RepeatedScalarFieldContainer[float]
+    serving: _containers.RepeatedScalarFieldContainer[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    vehicle: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, vehicle: _Optional[_Iterable[int]] = ..., serving: _Optional[_Iterable[int]] = ..., kind: _Optional[_Iterable[int]] = ..., age_s: _Optional[_Iterable[float]] = ..., scalars: _Optional[_Iterable[float]] = ..., row: _Optional[_Iterable[int]] = ..., cell: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ..., cell_age_s: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class RrcNodes(_message.Message):
+    __slots__ = ["cells", "reports"]
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
+    cells: _containers.RepeatedCompositeFieldContainer[CellInfo]
+    reports: ReportSettings
+    def __init__(self, cells: _Optional[_Iterable[_Union[CellInfo, _Mapping]]] = ..., reports: _Optional[_Union[ReportSettings, _Mapping]] = ...) -> None: ...
+
 class Run(_message.Message):
-    __slots__ = ["capacity", "cell_positions", "cells", "cluster_size", "density", "handle", "seed", "slot_count", "slot_s", "utility", "vaps"]
+    __slots__ = ["capacity", "cell_positions", "cells", "cluster_size", "density", "handle", "rrc_nodes", "seed", "slot_count", "slot_s", "utility", "vaps"]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
     CELLS_FIELD_NUMBER: _ClassVar[int]
     CELL_POSITIONS_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_SIZE_FIELD_NUMBER: _ClassVar[int]
     DENSITY_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
+    RRC_NODES_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SLOT_COUNT_FIELD_NUMBER: _ClassVar[int]
     SLOT_S_FIELD_NUMBER: _ClassVar[int]
@@ -47,12 +140,13 @@ class Run(_message.Message):
     cluster_size: int
     density: float
     handle: Handle
+    rrc_nodes: RrcNodes
     seed: int
     slot_count: int
     slot_s: float
     utility: Utility
     vaps: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, handle: _Optional[_Union[Handle, _Mapping]] = ..., seed: _Optional[int] = ..., density: _Optional[float] = ..., slot_count: _Optional[int] = ..., cells: _Optional[_Iterable[int]] = ..., capacity: _Optional[int] = ..., slot_s: _Optional[float] = ..., cell_positions: _Optional[_Iterable[_Union[Position, _Mapping]]] = ..., cluster_size: _Optional[int] = ..., vaps: _Optional[_Iterable[int]] = ..., utility: _Optional[_Union[Utility, _Mapping]] = ...) -> None: ...
+    def __init__(self, handle: _Optional[_Union[Handle, _Mapping]] = ..., seed: _Optional[int] = ..., density: _Optional[float] = ..., slot_count: _Optional[int] = ..., cells: _Optional[_Iterable[int]] = ..., capacity: _Optional[int] = ..., slot_s: _Optional[float] = ..., cell_positions: _Optional[_Iterable[_Union[Position, _Mapping]]] = ..., cluster_size: _Optional[int] = ..., vaps: _Optional[_Iterable[int]] = ..., utility: _Optional[_Union[Utility, _Mapping]] = ..., rrc_nodes: _Optional[_Union[RrcNodes, _Mapping]] = ...) -> None: ...
 
 class Serving(_message.Message):
     __slots__ = ["cells", "vehicle"]
@@ -63,14 +157,20 @@ class Serving(_message.Message):
     def __init__(self, vehicle: _Optional[int] = ..., cells: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Snapshot(_message.Message):
-    __slots__ = ["cells", "slot", "vehicles"]
+    __slots__ = ["cells", "events", "lists_all", "offset_s", "reports", "slot"]
     CELLS_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    LISTS_ALL_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_S_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
     SLOT_FIELD_NUMBER: _ClassVar[int]
-    VEHICLES_FIELD_NUMBER: _ClassVar[int]
     cells: _containers.RepeatedScalarFieldContainer[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    lists_all: bool
+    offset_s: float
+    reports: Reports
     slot: int
-    vehicles: _containers.RepeatedCompositeFieldContainer[VehicleReport]
-    def __init__(self, slot: _Optional[int] = ..., cells: _Optional[_Iterable[int]] = ..., vehicles: _Optional[_Iterable[_Union[VehicleReport, _Mapping]]] = ...) -> None: ...
+    def __init__(self, slot: _Optional[int] = ..., cells: _Optional[_Iterable[int]] = ..., reports: _Optional[_Union[Reports, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., offset_s: _Optional[float] = ..., lists_all: bool = ...) -> None: ...
 
 class StepReply(_message.Message):
     __slots__ = ["anchor_wait_s", "cell_positions", "snapshot", "vehicle_positions"]
@@ -99,31 +199,3 @@ class Utility(_message.Message):
     min_rate_bps_hz: float
     weight: float
     def __init__(self, weight: _Optional[float] = ..., min_rate_bps_hz: _Optional[float] = ...) -> None: ...
-
-class VehicleReport(_message.Message):
-    __slots__ = ["heard_cells", "heard_sinr_db", "latency_ms", "packets_delivered", "packets_sent", "serving", "tb_16qam", "tb_64qam", "tb_initial", "tb_qpsk", "tb_total", "vehicle"]
-    HEARD_CELLS_FIELD_NUMBER: _ClassVar[int]
-    HEARD_SINR_DB_FIELD_NUMBER: _ClassVar[int]
-    LATENCY_MS_FIELD_NUMBER: _ClassVar[int]
-    PACKETS_DELIVERED_FIELD_NUMBER: _ClassVar[int]
-    PACKETS_SENT_FIELD_NUMBER: _ClassVar[int]
-    SERVING_FIELD_NUMBER: _ClassVar[int]
-    TB_16QAM_FIELD_NUMBER: _ClassVar[int]
-    TB_64QAM_FIELD_NUMBER: _ClassVar[int]
-    TB_INITIAL_FIELD_NUMBER: _ClassVar[int]
-    TB_QPSK_FIELD_NUMBER: _ClassVar[int]
-    TB_TOTAL_FIELD_NUMBER: _ClassVar[int]
-    VEHICLE_FIELD_NUMBER: _ClassVar[int]
-    heard_cells: _containers.RepeatedScalarFieldContainer[int]
-    heard_sinr_db: _containers.RepeatedScalarFieldContainer[float]
-    latency_ms: float
-    packets_delivered: int
-    packets_sent: int
-    serving: _containers.RepeatedScalarFieldContainer[int]
-    tb_16qam: int
-    tb_64qam: int
-    tb_initial: int
-    tb_qpsk: int
-    tb_total: int
-    vehicle: int
-    def __init__(self, vehicle: _Optional[int] = ..., serving: _Optional[_Iterable[int]] = ..., heard_cells: _Optional[_Iterable[int]] = ..., heard_sinr_db: _Optional[_Iterable[float]] = ..., latency_ms: _Optional[float] = ..., tb_initial: _Optional[int] = ..., tb_total: _Optional[int] = ..., tb_qpsk: _Optional[int] = ..., tb_16qam: _Optional[int] = ..., tb_64qam: _Optional[int] = ..., packets_sent: _Optional[int] = ..., packets_delivered: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""The RRC layer that `macro` and `recorded` share: reports, handovers and failures."""
