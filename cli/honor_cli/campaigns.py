@@ -45,7 +45,9 @@ def campaign_of(
     seeds: str,
     mobility: Path | None,
     duration_s: float | None,
+    channels: list[Path] | None = None,
 ) -> "Campaign":
+    from honor_sim import recorded_runs
     from honor_training.campaign import Campaign
 
     campaign = Campaign(
@@ -56,7 +58,10 @@ def campaign_of(
         model=model,
         mobility=mobility,
         duration_s=duration_s,
+        channels=channels or (),
     )
+    if ues := recorded_runs(campaign.run_spec()):
+        stderr.print(f"One run for each of {ues} recorded UEs, which take the place of the seeds.")
     if policies is None:
         baseline = campaign.baseline()
         return replace(campaign, policies=[baseline, "huc" if baseline == "rss" else "honor"])

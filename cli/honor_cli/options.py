@@ -13,6 +13,17 @@ Model = Annotated[Path | None, typer.Option(help="An ONNX model in place of the 
 Density = Annotated[float, typer.Option(help="Arrivals per second in each direction.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes mobility and channel.")]
 Mobility = Annotated[Path | None, typer.Option(help="Your own SUMO FCD trace.")]
+Channels = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="TRACES", help="For `recorded`: traces or their folder. May be repeated."),
+]
+RanSteers = Annotated[
+    bool, typer.Option("--ran-steers", help="The RAN's own A3 steers, and takes no controls.")
+]
+RanA3 = Annotated[
+    str | None,
+    typer.Option("--a3", metavar="a3[...]", help="With --ran-steers. [default: the scenario's a3]"),
+]
 Duration = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="Stop after this much simulated time.")
 ]

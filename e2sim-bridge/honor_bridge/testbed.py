@@ -147,6 +147,7 @@ class _Testbed:
         return _arguments(
             "sim",
             "--json",
+            *(f"--channels={path}" for path in spec.channels),
             listen=f"{HOST}:0",
             scenario=spec.scenario,
             density=spec.density,

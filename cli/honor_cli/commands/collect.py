@@ -19,6 +19,7 @@ def command(
     densities: campaigns.Densities = None,
     seeds: campaigns.Seeds = "0-99",
     mobility: options.Mobility = None,
+    channels: options.Channels = None,
     duration: options.Duration = None,
     workers: campaigns.Workers = None,
     cluster: campaigns.ClusterAddress = None,
@@ -28,7 +29,7 @@ def command(
     from honor_training.campaign import collect
 
     campaign = campaigns.campaign_of(
-        scenario, policies, model, densities, seeds, mobility, duration
+        scenario, policies, model, densities, seeds, mobility, duration, channels
     )
     with (
         campaigns.executor_of(workers, cluster) as executor,

@@ -19,6 +19,7 @@ def command(
     densities: campaigns.Densities = None,
     seeds: campaigns.Seeds = "1000-1099",
     mobility: options.Mobility = None,
+    channels: options.Channels = None,
     duration: options.Duration = None,
     out: Annotated[
         Path | None,
@@ -42,7 +43,7 @@ def command(
     from honor_training.report import check_results_folder, write_results
 
     campaign = campaigns.campaign_of(
-        scenario, policies, model, densities, seeds, mobility, duration
+        scenario, policies, model, densities, seeds, mobility, duration, channels
     )
     against = baseline and str(parse(baseline))
     if against and against not in campaign.policy_specs():

@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -20,7 +21,10 @@ def command(
     density: options.Density = 0.2,
     seed: options.Seed = 1000,
     mobility: options.Mobility = None,
+    channels: options.Channels = None,
     duration: options.Duration = None,
+    ran_steers: options.RanSteers = False,
+    a3: options.RanA3 = None,
     json: options.Json = False,
 ) -> None:
     """Serve a simulated radio network to `honor bridge`, over gRPC."""
@@ -30,7 +34,8 @@ def command(
         from honor_sim import RunSpec
         from honor_sim.service import serve
 
-        with serve(RunSpec(scenario, density, seed, mobility, duration), listen) as address:
+        spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
+        with serve(replace(spec, ran_steers=ran_steers, a3=a3), listen) as address:
             if json:
                 print_json({"address": address})
             else:

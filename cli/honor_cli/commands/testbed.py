@@ -30,6 +30,7 @@ def command(
     density: options.Density = 0.2,
     seed: options.Seed = 1000,
     mobility: options.Mobility = None,
+    channels: options.Channels = None,
     duration: options.Duration = None,
     speed: Annotated[str, typer.Option(help="A multiple of real time, or max: lock step.")] = "max",
     record: Annotated[
@@ -49,7 +50,7 @@ def command(
     from honor_bridge.testbed import Trial, run_trial
     from honor_sim import RunSpec, road_of
 
-    spec = RunSpec(scenario, density, seed, mobility, duration)
+    spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
     trials = [Trial(spec, policy, model, parse_speed(speed), record, live_port=live_port)]
     if baseline is not None:
         trials.append(replace(trials[0], policy=baseline, model=None))

@@ -29,6 +29,8 @@ class Job:
     scenario: InputFile | None
     mobility: InputFile | None
     model: InputFile | None
+    sites: InputFile | None = None
+    channels: tuple[InputFile, ...] = ()
     record: bool = False
     build: str | None = None
     """The build that is asked for, where it matters which one runs."""
@@ -43,7 +45,11 @@ class Job:
     def inputs_digest(self) -> str:
         files = [file and file.digest for file in (self.scenario, self.mobility, self.model)]
         spec = self.spec
-        return digest_of(self.policy, self.kind, spec.density, spec.seed, spec.duration_s, files)
+        files += [file.digest for file in (self.sites, *self.channels) if file]
+        steering = [spec.a3] if spec.ran_steers else []
+        return digest_of(
+            self.policy, self.kind, spec.density, spec.seed, spec.duration_s, files, *steering
+        )
 
     def trace_name(self) -> str:
         """Runs with other inputs never share a name, so one folder can collect them all."""
@@ -73,6 +79,8 @@ def run_job(job: Job) -> Finished:
             job.spec,
             scenario=str(job.scenario.place(scratch)) if job.scenario else job.spec.scenario,
             mobility=job.mobility.place(scratch) if job.mobility else None,
+            sites=job.sites.place(scratch) if job.sites else None,
+            channels=tuple(file.place(scratch) for file in job.channels),
         )
         trace = scratch / "trace.parquet" if job.record else None
         run = _measure(job, spec, job.model.place(scratch) if job.model else None, trace)
@@ -109,12 +117,12 @@ def _measure(job: Job, spec: RunSpec, model: Path | None, trace: Path | None) ->
 
 
 def _provenance(job: Job) -> Provenance:
-    files = {"mobility": job.mobility, "model": job.model}
+    files = {"mobility": job.mobility, "sites": job.sites, "model": job.model}
     return Provenance(
         "collect",
         job.policy,
         Path(job.spec.scenario).name,
-        None if job.mobility else job.spec.density,
+        None if job.mobility or job.channels else job.spec.density,
         job.spec.seed,
         tuple(f"{what} {f.path.name}, SHA-256 {f.digest}" for what, f in files.items() if f),
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from honor.policies import model_path, takes_model
 from honor.policies.huc.road import utility_of
 from honor.policies.spec import parse
 from honor.policy import Policy
-from honor_sim import RunSpec, check, road_of
-from honor_sim.scenario_file import KINDS, load_scenario
+from honor.traces import find_traces
+from honor_sim import RunSpec, check, recorded_runs, resolved, road_of
+from honor_sim.scenario_file import BUILT_IN, load_scenario
 from honor_training.campaign.fingerprint import InputFile
 from honor_training.campaign.job import Job
 from honor_training.campaign.summary import QOS_BASELINE
@@ -30,12 +31,22 @@ class Campaign:
     """Specs such as `honor[care=2]`, or your own classes."""
     seeds: Sequence[int]
     densities: Sequence[float] | None = None
-    """By default the paper's four. With `mobility`, and on `freeway`, it only labels the runs."""
+    """By default the paper's four on `highway`. Where traffic is fixed, it only labels the runs."""
     scenario: str | Path = "highway"
     model: Path | None = None
     """For the policies that take a model and do not name their own."""
     mobility: Path | None = None
     duration_s: float | None = None
+    channels: Sequence[Path] = ()
+    """For `recorded`, which has one run for each of their UEs, in place of `seeds`."""
+
+    def run_spec(self) -> RunSpec:
+        """What all its runs share."""
+        mobility = self.mobility and Path(self.mobility)
+        duration_s = None if self.duration_s is None else float(self.duration_s)
+        channels = tuple(map(Path, self.channels))
+        spec = RunSpec(str(self.scenario), mobility=mobility, duration_s=duration_s)
+        return resolved(replace(spec, channels=channels))
 
     def policy_specs(self) -> list[str]:
         return [
@@ -48,7 +59,7 @@ class Campaign:
         return "rss" if self._has_utility() else QOS_BASELINE
 
     def _has_utility(self) -> bool:
-        return utility_of(road_of(RunSpec(str(self.scenario)))) is not None
+        return utility_of(road_of(self.run_spec())) is not None
 
     def model_of(self, policy: str) -> Path | None:
         return model_path(policy, self.model and Path(self.model))
@@ -56,11 +67,13 @@ class Campaign:
     def jobs(self) -> list[Job]:
         """By policy, density and seed. Raises `InputError` for what no run could get past."""
         policies, densities = self.policy_specs(), self._densities()
-        if len(policies) * len(densities) * len(self.seeds) > MAX_RUNS:
+        shared = self.run_spec()
+        seeds = range(ues) if (ues := recorded_runs(shared)) else self.seeds
+        if len(policies) * len(densities) * len(seeds) > MAX_RUNS:
             raise InputError(f"a campaign has at most {MAX_RUNS:,} runs")
         _check_list("--policies", policies)
         _check_list("--densities", densities)
-        _check_list("--seeds", self.seeds)
+        _check_list("--seeds", seeds)
         for policy in policies:
             check_policy(policy, self.model_of(policy))
         if self.model and not any(
@@ -68,26 +81,30 @@ class Campaign:
         ):
             raise InputError(f"--model {self.model}: none of these policies would use it")
 
-        name = str(self.scenario)
-        mobility = self.mobility and Path(self.mobility)
-        duration_s = None if self.duration_s is None else float(self.duration_s)
         specs = [
-            RunSpec(name, density, int(seed), mobility, duration_s)
-            for density, seed in product(densities, self.seeds)
+            replace(shared, density=density, seed=int(seed))
+            for density, seed in product(densities, seeds)
         ]
-        for first in specs[:: len(self.seeds)]:
+        for first in specs[:: len(seeds)]:
             check(first)
-        kind = load_scenario(name).kind
-        files = _read(None if name in KINDS else Path(name)), _read(mobility)
+        name, kind = shared.scenario, load_scenario(shared.scenario).kind
+        files = _read(None if name in BUILT_IN else Path(name)), _read(shared.mobility)
         models = {policy: _read(self.model_of(policy)) for policy in policies}
-        return [Job(p, spec, kind, *files, models[p]) for p, spec in product(policies, specs)]
+        traces, sites = find_traces(shared.channels), _read(shared.sites)
+        channels = tuple(InputFile.read(path) for trace in traces for path in trace.paths)
+        return [
+            Job(p, spec, kind, *files, models[p], sites, channels)
+            for p, spec in product(policies, specs)
+        ]
 
     def _densities(self) -> list[float]:
+        shared = self.run_spec()
+        fixed_by = "--mobility" if shared.mobility else "--channels" if shared.channels else None
         if self.densities is None:
-            fixed = self.mobility or self._has_utility()
-            return [RunSpec().density] if fixed else list(PAPER_DENSITIES)
-        if self.mobility and len(self.densities) > 1:
-            raise InputError("--mobility fixes the traffic, so --densities has nothing to vary")
+            papers = load_scenario(shared.scenario).kind in ("highway", "mmwave") and not fixed_by
+            return list(PAPER_DENSITIES) if papers else [shared.density]
+        if fixed_by and len(self.densities) > 1:
+            raise InputError(f"{fixed_by} fixes the traffic, so --densities has nothing to vary")
         return [float(density) for density in self.densities]
 
 
