@@ -63,17 +63,17 @@ def read(pdu: bytes, version: Version) -> tuple[str, Tree]:
     if kind is None:
         raise E2Error("not a valid E2AP-PDU: it is no request, outcome or failure")
     fields = schema.decode("Message", procedure["value"])["protocolIEs"]
-    return kind, {**procedure, "value": [_open(field, version) for field in fields]}
+    return kind, {**procedure, "value": [open_ie(field, version) for field in fields]}
 
 
 def write(kind: str, procedure: Tree, version: Version) -> bytes:
     schema = SCHEMAS[version]
-    fields = [_close(field, version) for field in procedure["value"]]
+    fields = [close_ie(field, version) for field in procedure["value"]]
     body = schema.encode("Message", {"protocolIEs": fields})
     return schema.encode("E2AP-PDU", (kind, {**procedure, "value": body}))
 
 
-def _open(field: Tree, version: Version, nested: bool = False) -> Tree:
+def open_ie(field: Tree, version: Version, nested: bool = False) -> Tree:
     if field["id"] not in IES or field["id"] > LAST_IE[version]:
         return field
     type_name = IES[field["id"]][1]
@@ -82,14 +82,14 @@ def _open(field: Tree, version: Version, nested: bool = False) -> Tree:
         if nested:
             raise E2Error("not a valid E2AP-PDU: a list holds a list")
         items = value["actions"] if type_name == "SubscriptionDetails" else value
-        items[:] = [_open(item, version, nested=True) for item in items]
+        items[:] = [open_ie(item, version, nested=True) for item in items]
     return {**field, "value": value}
 
 
-def _close(field: Tree, version: Version) -> Tree:
+def close_ie(field: Tree, version: Version) -> Tree:
     type_name, value = IES[field["id"]][1], field["value"]
     if type_name in _LISTS:
-        value = [_close(item, version) for item in value]
+        value = [close_ie(item, version) for item in value]
     elif type_name == "SubscriptionDetails":
-        value = {**value, "actions": [_close(item, version) for item in value["actions"]]}
+        value = {**value, "actions": [close_ie(item, version) for item in value["actions"]]}
     return {**field, "value": SCHEMAS[version].encode(type_name, value)}
