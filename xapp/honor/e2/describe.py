@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from honor.e2 import e2ap, kpm, rc
+from honor.e2 import e2ap, e42, kpm, rc
 from honor.e2.codec import E2Error, Schema, Tree, from_bits
 from honor.e2.dialects import wineslab
 from honor.e2.e2ap import pdu
@@ -61,6 +61,8 @@ def describe(
     if type_name == PDU:
         if e2ap.is_xml_reply(data):
             return {"xml": data.decode("ascii", "replace")}
+        if e42_version := e42.version_of(data):
+            return _describe_e42(data, e42_version, readers)
         return _describe_pdu(data, version or _version(data, dialect), readers)
     if type_name not in readers:
         raise E2Error(f"{dialect} follows no known module for {type_name}")
@@ -101,10 +103,24 @@ def _describe_pdu(
     }
 
 
+def _describe_e42(
+    data: bytes, version: e42.Version, readers: dict[str, Callable[[bytes], Tree]]
+) -> dict[str, Any]:
+    kind, procedure = e42.tree(data, version)
+    return {
+        "e2apVersion": version,
+        "kind": kind,
+        "procedureCode": procedure["procedureCode"],
+        "criticality": procedure["criticality"],
+        "message": e42.message_name(kind, procedure["procedureCode"], version),
+        "protocolIEs": _plain(procedure["value"], readers),
+    }
+
+
 def _plain(tree: Tree, readers: dict[str, Callable[[bytes], Tree]], member: str = "") -> Any:
     match tree:
         case {"id": int(ie_id), "criticality": criticality, "value": value}:
-            name = pdu.IES.get(ie_id, (None,))[0]
+            name = tree.get("name") or pdu.IES.get(ie_id, (None,))[0]
             plain = _plain(value, readers, name or "")
             return {"id": ie_id, "name": name, "criticality": criticality, "value": plain}
         case dict():

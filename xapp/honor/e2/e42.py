@@ -20,7 +20,7 @@ PORT = 36422
 MAX_PDU_BYTES = 32 * 1024 - 1  # FlexRIC's buffer, for what it reads and what it writes
 
 _SCHEMA = Schema("e2ap", "e2ap-2", "e42", strict=True)
-_NODE, _FUNCTIONS, _COMPONENTS = 3, 10, 50
+_NODE, _FUNCTIONS, _NOT_ADMITTED, _COMPONENTS = 3, 10, 18, 50
 
 
 class _Codes(NamedTuple):
@@ -65,6 +65,7 @@ def e2ap_version(version: Version) -> m.Version:
 
 
 def encode(message: Message, version: Version) -> bytes:
+    """Plain E2AP messages too, in the form that FlexRIC takes."""
     codes, plain = _CODES[version], e2ap_version(version)
     match message:
         case SetupRequest(functions=()):
@@ -82,6 +83,10 @@ def encode(message: Message, version: Version) -> bytes:
             named = [_write(_NODE, ies.NODE, node, plain)] if node else []
             code = codes.setup + 1 + _WRAPPED.index(code)
             return _join(e2ap.REQUEST, code, [_xapp(xapp, codes), *named, *members])
+        case m.SubscriptionResponse(not_admitted=()):
+            # The list of refused actions is optional, but FlexRIC for E2AP 1 aborts without it.
+            kind, code, members = _split(e2ap.encode(message, plain))
+            return _join(kind, code, [*members, _write(_NOT_ADMITTED, ies.NOT_ADMITTED, (), plain)])
     return e2ap.encode(message, plain)
 
 

@@ -9,6 +9,7 @@ from honor.e2.e2ap.pdu import ie
 SCHEMA = Schema("f1ap")
 _F1_SETUP = 1
 _DU_ID, _CELL, _CELLS, _TRANSACTION, _RRC_VERSION = 42, 43, 44, 78, 171
+_CU_RRC_VERSION = 170
 
 # F1AP demands a carrier, which nothing here reads: band n257 at 28 GHz, 66 blocks at 120 kHz.
 _CARRIER = {
@@ -38,6 +39,17 @@ def setup_request(du_id: int, cells: Sequence[Cell]) -> bytes:
     body = SCHEMA.encode("Message", {"protocolIEs": members})
     procedure = {"procedureCode": _F1_SETUP, "criticality": "reject", "value": body}
     return SCHEMA.encode("F1AP-PDU", ("initiating", procedure))
+
+
+def setup_response() -> bytes:
+    """TS 38.473 9.2.1.5, with the mandatory IEs alone."""
+    members = [
+        ie(_TRANSACTION, "reject", SCHEMA.encode("TransactionID", 0)),
+        ie(_CU_RRC_VERSION, "reject", SCHEMA.encode("RrcVersion", {"latest": to_bits(0, 3)})),
+    ]
+    body = SCHEMA.encode("Message", {"protocolIEs": members})
+    procedure = {"procedureCode": _F1_SETUP, "criticality": "reject", "value": body}
+    return SCHEMA.encode("F1AP-PDU", ("successful", procedure))
 
 
 def served_cells(request: bytes) -> tuple[Cell, ...]:

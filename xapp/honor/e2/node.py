@@ -78,9 +78,11 @@ class Node:
             m.RanFunction(profile.KPM_FUNCTION, monitor, oid=kpm.OID),
             m.RanFunction(profile.RC_FUNCTION, rc.encode_function(services), oid=rc.OID),
         )
+        # F1 alone: there is no core network, and FlexRIC aborts on a component with an empty part.
         self.components = (
-            m.Component(m.ComponentId("ng", "amf")),
-            m.Component(m.ComponentId("f1", 0), f1.setup_request(0, self.cells)),
+            m.Component(
+                m.ComponentId("f1", 0), f1.setup_request(0, self.cells), f1.setup_response()
+            ),
         )
 
     def setup_request(self, transaction: int = 0) -> m.SetupRequest:

@@ -12,7 +12,7 @@ from honor.e2.e2ap.messages import Message, Version
 REQUEST, SUCCESS, FAILURE = "initiatingMessage", "successfulOutcome", "unsuccessfulOutcome"
 _IGNORABLE_PROCEDURES = {2, 5, 6}
 _STAND_IN_COMPONENT = m.ComponentId("ng", "unknown")
-"""E2AP 2 demands a component, and E2AP 1 names none."""
+"""E2AP 2 demands a component, and E2AP 1 names none. FlexRIC aborts if its parts are empty."""
 
 
 class _Field(NamedTuple):
@@ -123,7 +123,7 @@ def _values(message: Message, version: Version) -> dict[str, Any]:
         case m.SetupRequest(functions=()) if version == 2:
             raise E2Error("an E2AP 2 setup must offer a function")
         case m.SetupRequest(components=()):
-            values["components"] = (m.Component(_STAND_IN_COMPONENT),)
+            values["components"] = (m.Component(_STAND_IN_COMPONENT, b"\0", b"\0"),)
         case m.SetupResponse(components=()):
             values["components"] = ((_STAND_IN_COMPONENT, None),)
         case m.SubscriptionRequest():
