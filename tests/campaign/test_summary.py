@@ -9,7 +9,9 @@ from honor_training.report.plots import box_statistics, undominated
 
 
 def run(policy, seed, handover_hz=1.0, latency_ms=10.0, pdr=0.9, density=0.2):
-    return Run(policy, density, seed, RunMetrics(10, 1, 1, handover_hz, 0, 0, latency_ms, pdr), 0)
+    rates = {"handover_hz": handover_hz, "ping_pong_hz": 0, "quick_ping_pong_hz": 0}
+    metrics = RunMetrics(slots=10, vehicles=1, handovers=1, latency_ms=latency_ms, pdr=pdr, **rates)
+    return Run(policy, density, seed, metrics, 0)
 
 
 def test_intervals_are_students_and_paired_by_seed_not_by_order():

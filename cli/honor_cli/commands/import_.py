@@ -35,7 +35,7 @@ def command(
     rows = [
         {
             "trace": str(run.trace),
-            **asdict(run.metrics),
+            **run.metrics.row(),
             "slots": run.slots,
             "vehicles": run.vehicles,
         }

@@ -66,7 +66,7 @@ def measure(
         links, slots = _samples(scenario, mobility, snapshots, meter)
         snr_db = float(slots[:, 0].mean()) if len(slots) else None
         extra = {"retx_share": _retx_share(slots), "serving_snr_db": snr_db}
-        figures[seed] = {k: _rounded(v) for k, v in (asdict(meter.result()) | extra).items()}
+        figures[seed] = {k: _rounded(v) for k, v in (meter.result().row() | extra).items()}
         all_links.append(links)
         all_slots.append(slots)
     return Measured(runs=figures, curves=_curves(np.vstack(all_links), np.vstack(all_slots)))

@@ -34,7 +34,7 @@ class Run:
             "policy": self.policy,
             "density": self.density,
             "seed": self.seed,
-            **asdict(self.metrics),
+            **self.metrics.row(),
             "anchor_wait_s": self.anchor_wait_s,
             "fallback_share": self.fallback_share,
             "dropped_moves": self.dropped_moves,
