@@ -90,7 +90,10 @@ def test_a_source_without_events_shows_no_failures_rather_than_none_at_all():
 def test_throughput_is_weighted_by_the_time_that_each_report_covers():
     snapshots = [START]
     snapshots += [at(n / 10, on(1, throughput_mbps=10.0, rate_share=1.0)) for n in range(1, 91)]
-    snapshots += [at(9, event("handover", 1, 2)), at(10, on(2, throughput_mbps=1.0, rate_share=0.5))]
+    snapshots += [
+        at(9, event("handover", 1, 2)),
+        at(10, on(2, throughput_mbps=1.0, rate_share=0.5)),
+    ]
     meter = metered(snapshots)
     result = meter.result()
     assert (result.throughput_mbps, result.rate_share) == pytest.approx((9.1, 0.95))

@@ -1,6 +1,5 @@
 """`honor import`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
