@@ -33,7 +33,7 @@ def test_limits_out_of_reach_are_reported():
 
 def test_an_unsure_estimate_is_held_further_inside_the_limit():
     def worst(seeds, spread_ms):
-        episodes = [Episode(Road((1,)), "road", str(seed), *[np.zeros(0)] * 5) for seed in seeds]
+        episodes = [Episode(Road((1,)), "road", str(seed), *[np.zeros(0)] * 7) for seed in seeds]
         threshold = np.tile([1, 0.1, 10.0, 0], (len(seeds), 1))
         figures = threshold - [0, 0.01, 0, 0]
         figures[:, 2] += np.resize([spread_ms, -spread_ms], len(seeds))

@@ -29,6 +29,7 @@ from honor_training.recipes.honor.network import PairNetwork
 
 MODEL = load_model(SHIPPED["honor"])
 LINK = LinkModel.from_card(MODEL.card.link_model)
+FAMILIAR = steering.Familiar(MODEL.card.familiar_db, MODEL.card.slot_s)
 RUNS = [RunSpec(density=d, seed=1000) for d in (0.1, 0.2, 0.3, 0.4)] + [
     RunSpec(seed=seed) for seed in (1001, 1002)
 ]
@@ -86,7 +87,7 @@ def test_links_that_drain_a_queue_do_not_make_the_link_model_diverge(logged):
 def test_the_shipped_file_decides_as_its_torch_network(logged):
     network, batch = PairNetwork(), replay.Batch.of(logged[2])
     load_weights(network, MODEL)
-    in_torch = steering.learned(network.predict, MODEL.card.multipliers, MODEL.card.familiar_db)
+    in_torch = steering.learned(network.predict, MODEL.card.multipliers, FAMILIAR)
     runs = [replay.drive(batch, policy) for policy in (in_torch, steering.of_model(MODEL))]
     for ours, theirs in zip(*runs, strict=True):
         assert np.array_equal(ours.crowd.serving, theirs.crowd.serving)
@@ -96,7 +97,7 @@ def test_untrained_weights_do_clearly_worse(logged):
     torch.manual_seed(0)
     network = PairNetwork()
     network.mean, network.scale = torch.zeros_like(network.mean), network.scale / 10
-    untrained = steering.learned(network.predict, MODEL.card.multipliers, MODEL.card.familiar_db)
+    untrained = steering.learned(network.predict, MODEL.card.multipliers, FAMILIAR)
     lost = [
         replay.estimate_all(logged[2], LINK, policy)[:, 1].mean()
         for policy in (steering.of_model(MODEL), untrained)

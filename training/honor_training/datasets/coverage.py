@@ -40,6 +40,8 @@ class Coverage:
     slots: int = 0
     reports: int = 0
     kept_reports: int = 0
+    missed_reports: int = 0
+    """That were due and did not come."""
     handovers: int = 0
     shared_reports: int = 0
     """Of a vehicle whose RSU served another too."""
@@ -60,15 +62,20 @@ class Coverage:
         step: NDArray[np.int32],
         previous: NDArray[np.int32],
         serving: NDArray[np.int16],
+        reported: NDArray[np.bool_],
         road: Road,
     ) -> None:
         self.slots += int(step[-1]) + 1
         self.seconds += (int(step[-1]) + 1) * road.slot_s
-        self.reports += len(step)
+        self.reports += int(reported.sum())
         self.handovers += int(((previous >= 0) & (serving != serving[previous])).sum())
-        load = np.bincount(step.astype(np.intp) * len(road.cells) + serving)
-        self.shared_reports += int(load[load > 1].sum())
+        seat = step.astype(np.intp) * len(road.cells) + serving
+        self.shared_reports += int((np.bincount(seat)[seat] > 1)[reported].sum())
         self.serving_cells.update(road.cells[index] for index in np.unique(serving))
+
+    @property
+    def missing_share(self) -> float:
+        return self.missed_reports / max(self.reports + self.missed_reports, 1)
 
     def has(self, name: str) -> bool:
         """Whether at least half of the reports hold this measurement."""
@@ -87,6 +94,8 @@ class Coverage:
                 found.append(
                     f"{name}: missing in {1 - column.present / self.reports:.0%} of reports"
                 )
+        if self.missed_reports:
+            found.append(f"{self.missing_share:.1%} of the reports that were due are missing")
         if idle := len(self.cells - self.serving_cells):
             found.append(f"{idle} of {len(self.cells)} cells never served a vehicle")
         if self.kept_reports < self.reports:
@@ -115,6 +124,7 @@ class Coverage:
             "slots": self.slots,
             "hours": round(self.seconds / 3600, 3),
             "reports": self.reports,
+            "missing_share": round(self.missing_share, 4),
             "vehicles_per_slot": round(self.reports / max(self.slots, 1), 2),
             "cells": len(self.cells),
             "handovers": self.handovers,

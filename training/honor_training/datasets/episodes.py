@@ -10,12 +10,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from honor.cells import Road
+from honor.cells import NO_LIMIT, Road
 from honor.errors import InputError
 from honor.policies.matching import Floats
+from honor.reports import ReportKind
 from honor.snapshot import COUNTERS
-from honor.traces import Arrays, Trace, find_traces
+from honor.traces import Trace, find_traces
+from honor.traces.arrays import to_arrays
+from honor.traces.rows import decode
+from honor.ues import UeTable
 from honor_training.datasets.coverage import Coverage, cleaned
+from honor_training.datasets.gaps import Logged, filled
 
 EPISODE_SLOTS = 1000
 HELD_OUT_SHARE = 0.2
@@ -40,7 +45,11 @@ class Episode:
     serving: NDArray[np.int16]
     """Where the vehicle was reported: the handovers that happened, whatever was commanded."""
     sinr_db: Floats
+    """The levels that the Controller had, from this slot's report or a recent one."""
     scalars: Floats
+    reported: NDArray[np.bool_]
+    """Whether a report came in this slot."""
+    period_s: Floats
 
     def __len__(self) -> int:
         return len(self.step)
@@ -48,7 +57,7 @@ class Episode:
     @property
     def nbytes(self) -> int:
         arrays = self.step, self.previous, self.serving, self.sinr_db, self.scalars
-        return sum(array.nbytes for array in arrays)
+        return sum(array.nbytes for array in (*arrays, self.reported, self.period_s))
 
     @property
     def handovers(self) -> NDArray[np.bool_]:
@@ -114,11 +123,13 @@ def load(paths: Sequence[Path], held_out_share: float = HELD_OUT_SHARE) -> Datas
             first_held = 0 if seed in held_seeds else slots
         coverage.add_trace(trace)
         for held_out, episode in _episodes(trace, number, first_held, coverage):
-            coverage.add_episode(episode.step, episode.previous, episode.serving, trace.road)
+            coverage.add_episode(
+                episode.step, episode.previous, episode.serving, episode.reported, trace.road
+            )
             for array in episode.serving, episode.sinr_db, episode.scalars:
                 digest.update(array.tobytes())
             sample.offer(episode, held_out)
-    coverage.kept_reports = sum(len(entry[3]) for entry in sample.heap)
+    coverage.kept_reports = sum(int(entry[3].reported.sum()) for entry in sample.heap)
     return Dataset(sample.kept(False), sample.kept(True), coverage, digest.hexdigest())
 
 
@@ -126,70 +137,72 @@ def _seed(trace: Trace) -> int | None:
     return trace.provenance.seed if trace.provenance.source == "collect" else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Rows:
-    slot: NDArray[np.int64]
-    vehicle: NDArray[np.int64]
-    serving: NDArray[np.int16]
-    sinr_db: Floats
-    scalars: Floats
-
-
 def _episodes(
     trace: Trace, number: int, first_held: int, coverage: Coverage
 ) -> Iterator[tuple[bool, Episode]]:
-    parts: list[_Rows] = []
-    position = 0  # slots of this trace so far
+    parts: list[Logged] = []
     current = (False, 0)
-    for arrays in trace.arrays():
-        index = position + np.arange(len(arrays.slot))
-        position += len(index)
-        held = index >= first_held
-        piece = (index - held * first_held) // EPISODE_SLOTS
+    for row, logged in _reports(trace, coverage):
+        held = row >= first_held
+        piece = (row - held * first_held) // EPISODE_SLOTS
         edges = np.flatnonzero(np.diff(piece, prepend=-1) | np.diff(held, prepend=held[:1]))
-        for start, stop in pairwise([*edges.tolist(), len(index)]):
+        for start, stop in pairwise([*edges.tolist(), len(row)]):
             key = (bool(held[start]), int(piece[start]))
             if key != current and parts:
-                yield current[0], _episode(trace, f"{number}/{current}", parts)
+                yield current[0], _episode(trace, f"{number}/{current}", parts, coverage)
                 parts = []
             current = key
-            if arrays.offsets[stop] > arrays.offsets[start]:
-                parts.append(_rows(arrays, start, stop, coverage))
+            parts.append(logged.take(np.arange(start, stop)))
     if parts:
-        yield current[0], _episode(trace, f"{number}/{current}", parts)
+        yield current[0], _episode(trace, f"{number}/{current}", parts, coverage)
 
 
-def _rows(arrays: Arrays, start: int, stop: int, coverage: Coverage) -> _Rows:
-    rows = slice(arrays.offsets[start], arrays.offsets[stop])
-    scalars = {name: arrays.scalars[name][rows] for name in SCALARS}
-    columns = cleaned({"sinr_db": arrays.sinr_db[rows], **scalars}, coverage)
-    return _Rows(
-        np.repeat(arrays.slot[start:stop], np.diff(arrays.offsets[start : stop + 1])),
-        arrays.vehicle[rows],
-        arrays.serving[rows].astype(np.int16),
-        columns["sinr_db"].astype(np.float16),
-        np.stack([columns[name] for name in SCALARS], axis=1).astype(np.float32),
-    )
+def _reports(trace: Trace, coverage: Coverage) -> Iterator[tuple[NDArray[np.intp], Logged]]:
+    """Batches of the reports that the Controller would take, each with its row in the trace."""
+    ues, rows = UeTable(trace.road.slot_s), 0
+    for batch in trace.batches():
+        arrays = to_arrays(batch, trace.road.cells)
+        identity, period_s = np.full(len(arrays.vehicle), -1), np.zeros(len(arrays.vehicle))
+        for first, row in zip(arrays.offsets.tolist(), decode(batch), strict=False):
+            update = ues.update(row.snapshot)
+            for index, ue in zip(update.rows, update.ues, strict=True):
+                identity[first + index], period_s[first + index] = ue.identity, ue.cadence.period_s
+        taken = (identity >= 0) & (arrays.serving >= 0)
+        row_of = np.repeat(np.arange(len(batch)), np.diff(arrays.offsets))[taken]
+        if taken.any():
+            scalars = {name: arrays.scalars[name][taken] for name in SCALARS}
+            columns = cleaned({"sinr_db": arrays.sinr_db[taken], **scalars}, coverage)
+            kind = np.asarray(batch["vehicles"].flatten().field("kind"))
+            logged = Logged(
+                arrays.slot[row_of],
+                identity[taken],
+                period_s[taken],
+                kind[taken] == ReportKind.COMPLETE,
+                arrays.serving[taken].astype(np.int16),
+                columns["sinr_db"].astype(np.float16),
+                np.stack([columns[name] for name in SCALARS], axis=1).astype(np.float32),
+            )
+            yield rows + row_of, logged
+        rows += len(batch)
 
 
-def _episode(trace: Trace, piece: str, parts: list[_Rows]) -> Episode:
-    slot = np.concatenate([part.slot for part in parts])
-    vehicle = np.concatenate([part.vehicle for part in parts])
-    order = np.lexsort((slot, vehicle))
-    follows = (np.diff(vehicle[order]) == 0) & (np.diff(slot[order]) == 1)
-    previous = np.full(len(slot), -1, dtype=np.int32)
-    previous[order[1:][follows]] = order[:-1][follows]
+def _episode(trace: Trace, piece: str, parts: list[Logged], coverage: Coverage) -> Episode:
+    whole = filled(Logged.joined(parts), trace.road.slot_s)
+    coverage.missed_reports += whole.missed
+    rows = whole.rows
     made = trace.provenance
-    stratum = f"capacity {trace.road.capacity}"
+    stratum = "any load" if trace.road.capacity == NO_LIMIT else f"capacity {trace.road.capacity}"
     if _seed(trace) is not None:
         stratum = f"{Path(made.scenario or '').stem}, density {made.density}, {stratum}"
     return Episode(
         road=trace.road,
         stratum=stratum,
         unit=piece if _seed(trace) is None else f"seed {made.seed}",
-        step=np.cumsum(np.diff(slot, prepend=slot[0]) != 0, dtype=np.int32),
-        previous=previous,
-        serving=np.concatenate([part.serving for part in parts]),
-        sinr_db=np.concatenate([part.sinr_db for part in parts]),
-        scalars=np.concatenate([part.scalars for part in parts]),
+        step=np.cumsum(np.diff(rows.slot, prepend=rows.slot[0]) != 0, dtype=np.int32),
+        previous=whole.previous,
+        serving=rows.serving,
+        sinr_db=rows.sinr_db,
+        scalars=rows.scalars,
+        reported=whole.reported,
+        period_s=rows.period_s.astype(np.float32),
     )

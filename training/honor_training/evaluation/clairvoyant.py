@@ -66,6 +66,8 @@ def _episode(road: Road, future: Sequence[Snapshot], reports: list[tuple[int, Ve
             np.float32,
         ),
         scalars=np.empty((len(reports), 0), dtype=np.float32),
+        reported=np.ones(len(reports), dtype=np.bool_),
+        period_s=np.full(len(reports), road.slot_s),
     )
 
 

@@ -11,6 +11,11 @@ MAX_AGE_S = 2.0
 """However slowly reports come, a car is elsewhere by then."""
 
 
+def recent_s(periods_s: Floats) -> Floats:
+    """The greatest age of a measurement that is acted on."""
+    return np.minimum(1.5 * periods_s + DELAY_S, MAX_AGE_S).round(4)
+
+
 class LatestMeasurements:
     def __init__(self) -> None:
         self._ues: list[Ue] = []
@@ -20,18 +25,18 @@ class LatestMeasurements:
         """One row for each of `ues`, without the measurements that are not recent."""
         if update.rows != list(range(len(arrived))):
             arrived = arrived.take(np.array(update.rows, dtype=np.intp))
-        recent_s = np.minimum(1.5 * periods_s + DELAY_S, MAX_AGE_S)
+        limit_s = recent_s(periods_s)
         replaces_all = (
             update.ues == ues
             and arrived.serving_cells == [ue.serving for ue in ues]
             and not (arrived.kind != ReportKind.COMPLETE).any()
-            and (arrived.age_s <= recent_s).all()
+            and (arrived.age_s <= limit_s).all()
         )
-        self._known = arrived if replaces_all else self._merged(arrived, update, ues, recent_s)
+        self._known = arrived if replaces_all else self._merged(arrived, update, ues, limit_s)
         self._ues = ues
         return self._known
 
-    def _merged(self, new: Reports, update: Update, ues: list[Ue], recent_s: Floats) -> Reports:
+    def _merged(self, new: Reports, update: Update, ues: list[Ue], limit_s: Floats) -> Reports:
         # What belongs to a UE that is no longer connected goes to a last row, which is cut off.
         row_of, gone, old = {ue: row for row, ue in enumerate(ues)}, len(ues), self._known
         old_row = np.array([row_of.get(ue, gone) for ue in self._ues], dtype=np.intp)
@@ -51,7 +56,7 @@ class LatestMeasurements:
         row = np.concatenate([old_row[held.row], new_row[fresh.row]])
         report = np.concatenate([np.full(len(held.row), -1), fresh.row])
         cell_age_s = np.concatenate([held.age_s + update.elapsed_s, fresh.age_s]).round(4)
-        kept = (report >= last_complete[row]) & (cell_age_s <= np.append(recent_s, -np.inf)[row])
+        kept = (report >= last_complete[row]) & (cell_age_s <= np.append(limit_s, -np.inf)[row])
         cell = np.concatenate([held.cell, fresh.cell])
         values = np.concatenate([held.values, fresh.values])
         return Reports.from_arrays(

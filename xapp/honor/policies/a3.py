@@ -50,7 +50,8 @@ def a3_scores(
     stepped_db = filtered_db + settings.filter_weight(elapsed_s) * (level_db - filtered_db)
     filtered_db[...] = np.where(np.isnan(filtered_db), level_db, stepped_db)
     lead = lead_db(filtered_db, serving)
-    entered = settings.entered(lead) & ~np.isnan(filtered_db)
+    known = ~np.isnan(filtered_db)
+    entered = settings.entered(lead) & known & known[np.arange(len(serving)), serving, None]
     led_s[...] = np.where(entered, np.fmax(led_s + waited_s, 0), np.nan)
     return triggered_scores(lead, led_s >= settings.ttt_ms / 1000 - _CLOCK_STEP_S, serving)
 
@@ -77,8 +78,6 @@ class A3(ScoringPolicy):
         level_db = reports.level_db.copy()
         level_db[level_db[:, 0] == NOT_HEARD, 0] = SINR_FLOOR_DB
         level_db[level_db == NOT_HEARD] = np.nan
-        unmeasured = np.isnan(level_db[:, 0])
-        level_db[unmeasured, 0] = state[unmeasured, 0, 0]
         # A partial report renews only some links, and a UE that was absent has aged unseen.
         renewed_s = state[..., 2] + waited_s - reports.cell_age_s
         elapsed_s = np.where(
@@ -87,7 +86,6 @@ class A3(ScoringPolicy):
         state[..., 2] = reports.cell_age_s
         serving = np.zeros(len(reports), dtype=np.intp)
         scores = a3_scores(self.settings, state, level_db, elapsed_s, np.array(waited_s), serving)
-        state[unmeasured, :, 1] = np.nan
         # The UE has filtered an event report, and has waited out its own time to trigger.
         if (reported := reports.kind == ReportKind.EVENT).any():
             lead = lead_db(level_db, serving)

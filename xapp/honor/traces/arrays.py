@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from honor.cells import Cell
 from honor.reports import NOT_HEARD, SCALARS
+from honor.snapshot import SINR_FLOOR_DB
 from honor.traces.rows import decode_reports
 
 
@@ -28,7 +29,8 @@ class Arrays:
     serving: NDArray[np.intp]
     """(R,): the primary cell, or -1 if it is not on the road."""
     sinr_db: NDArray[np.float64]
-    """(R, C): the level to steer by, NaN where the cell was not measured or not heard."""
+    """(R, C): the level to steer by, NaN where the cell was not measured or not heard.
+    A serving cell that was not heard reads as the floor."""
     scalars: Mapping[str, NDArray[np.float64]]
     """(R,) for each of `honor.reports.SCALARS`, NaN where it was not reported."""
 
@@ -46,6 +48,7 @@ def to_arrays(batch: pa.RecordBatch, cells: tuple[Cell, ...]) -> Arrays:
     column = index(pa.array(reports.cells.ravel())).reshape(reports.cells.shape)
     level_db = np.full((len(reports), len(cells) + 1), np.nan)
     heard_db = np.where(reports.level_db > NOT_HEARD, reports.level_db, np.nan)
+    heard_db[reports.level_db[:, 0] == NOT_HEARD, 0] = SINR_FLOOR_DB
     level_db[np.arange(len(reports))[:, None], column] = heard_db
     return Arrays(
         slot=batch["slot"].to_numpy(),

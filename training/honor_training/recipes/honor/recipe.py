@@ -41,7 +41,7 @@ def train(job: Job) -> None:
     link = fit_link(episodes, source, job.seed)
     pool = sample(episodes, POOL_REPORTS, rng)
     constraints = Constraints.of(pool, link, job.limits)
-    familiar_db = _familiar_db(sample(pool, ROUND_REPORTS, rng))
+    familiar = _familiar(sample(pool, ROUND_REPORTS, rng))
 
     torch.manual_seed(job.seed)
     network = PairNetwork()
@@ -63,7 +63,7 @@ def train(job: Job) -> None:
         chosen = _round_sample(pool, rng)
         batch = Batch.of([_thinned(pool[index], rng) for index in chosen])
         policy = _strongest if fresh else network.predict
-        samples, figures = experience(batch, link, policy, dual.multipliers, familiar_db, rng)
+        samples, figures = experience(batch, link, policy, dual.multipliers, familiar, rng)
         if fresh:
             network.fit_scaling(samples.features)
         else:
@@ -80,15 +80,13 @@ def train(job: Job) -> None:
         )
     job.progress(done, job.steps)
 
-    multipliers = _calibrated(
-        job, constraints, link, network.predict, dual.multipliers, familiar_db
-    )
+    multipliers = _calibrated(job, constraints, link, network.predict, dual.multipliers, familiar)
     card = ModelCard(
         recipe="honor",
         features=FEATURES,
-        slot_s=pool[0].road.slot_s,
+        slot_s=familiar.period_s,
         multipliers=multipliers,
-        familiar_db=familiar_db,
+        familiar_db=familiar.level_db,
         link_model=link.to_card(),
         provenance=job.provenance | {"delivery": source},
         loss_curve=tuple(curve),
@@ -109,6 +107,7 @@ def _thinned(episode: Episode, rng: np.random.Generator) -> Episode:
     if rng.random() >= SHORT_REPORT_SHARE:
         return episode
     rank = np.argsort(np.argsort(-episode.sinr_db.astype(np.float32), axis=1), axis=1)
+    rank[np.arange(len(episode)), episode.serving] = 0
     return replace(episode, sinr_db=np.where(rank < rng.integers(4, 9), episode.sinr_db, np.nan))
 
 
@@ -119,14 +118,15 @@ def _strongest(features: Floats) -> Floats:
     return costs
 
 
-def _familiar_db(episodes: Sequence[Episode]) -> tuple[float, float]:
+def _familiar(episodes: Sequence[Episode]) -> steering.Familiar:
     best_db = [
         slot.tracks.means_db[:, MID].max(axis=1)
         for batch in batches(episodes)
         for slot in drive(batch, None)
     ]
     low, high = np.quantile(np.concatenate(best_db), [0.0005, 0.9995])
-    return float(low), float(high)
+    period_s = np.median(np.concatenate([episode.period_s for episode in episodes]))
+    return steering.Familiar((float(low), float(high)), round(float(period_s), 4))
 
 
 def _calibrated(
@@ -135,14 +135,14 @@ def _calibrated(
     link: LinkModel,
     network: Callable[[Floats], Floats],
     multipliers: Mapping[int, Multipliers],
-    familiar_db: tuple[float, float],
+    familiar: steering.Familiar,
 ) -> dict[int, Multipliers]:
     """Scale each capacity's multipliers to the least that meets the limits in every stratum.
 
     That puts the model so close to a limit that few held-out logs can prove it inside. So raise
     them all until those at hand do.
     """
-    result, policy = dict(multipliers), partial(steering.learned, network, familiar_db=familiar_db)
+    result, policy = dict(multipliers), partial(steering.learned, network, familiar=familiar)
 
     def worst_at(limits: Constraints, own: Mapping[int, Multipliers], care: float) -> float:
         return limits.worst(estimate_all(limits.episodes, link, policy(steering.scaled(own, care))))

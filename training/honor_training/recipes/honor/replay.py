@@ -1,4 +1,8 @@
-"""Drive logged traffic again under another policy, many episodes side by side."""
+"""Drive logged traffic again under another policy, many episodes side by side.
+
+This is the Controller's logic on arrays, for a network that makes every handover within a slot.
+A vehicle keeps its cell through missed reports. tests/training/test_gaps.py holds the two equal.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -30,6 +34,8 @@ class Batch:
     previous: Indices
     logged: Indices
     sinr_db: Floats
+    reported: Mask
+    period_s: Floats
     order: Indices
     """Takes the episodes' rows, end to end, into this order."""
 
@@ -55,6 +61,8 @@ class Batch:
             previous[order],
             np.concatenate([episode.serving for episode in episodes]).astype(np.intp)[order],
             sinr_db,
+            np.concatenate([episode.reported for episode in episodes])[order],
+            np.concatenate([episode.period_s for episode in episodes])[order],
             order,
         )
 
@@ -86,6 +94,9 @@ class Slot:
     """For the link model."""
     a3_scores: Floats
     """The fallback's."""
+    period_s: Floats
+    known: Mask
+    """Whether the vehicle's own link was measured lately. Without that, its cost is unknown."""
 
 
 Steering: TypeAlias = Callable[[Slot], Indices]
@@ -140,17 +151,23 @@ def drive(
     slot_s = np.array([batch.episodes[0].road.slot_s])
     tracks = Tracks.blank(0, len(constants_s), cells)
     chosen, last = np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp)
-    last_start, a3_state = 0, np.full((1, cells, 2), np.nan)
+    last_start, a3_state, waited_s = 0, np.full((1, cells, 2), np.nan), np.zeros((1, 2))
     for start, stop in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
         rows = slice(start, stop)
-        road, sinr_db, before = batch.road[rows], batch.sinr_db[rows], batch.previous[rows]
-        new = before < 0
+        road, before, serving = batch.road[rows], batch.previous[rows], batch.logged[rows]
+        sinr_db, own = batch.sinr_db[rows].copy(), np.arange(stop - start)
+        new, known = before < 0, ~np.isnan(sinr_db[own, serving])
         previous = np.where(new, -1, before - last_start)
-        serving = batch.logged[rows]
         if steering and start:
             serving = np.where(new, serving, chosen[previous])
             _admit(serving, new, road, capacity, sinr_db)
-        tracks = tracks.rows(previous).advanced(sinr_db, serving, slot_s, np.array(constants_s))
+        # A report names the serving cell even where that is too weak to be named as a neighbour.
+        sinr_db[own, serving] = np.where(known, floored(sinr_db[own, serving]), np.nan)
+        # The time since each vehicle's last report, and since its last with its own cell in it.
+        waited_s = np.where(new[:, None], 0, waited_s[previous]) + slot_s
+        renewed = batch.reported[rows, None] & np.stack([np.ones_like(known), known], axis=1)
+        (gap_s, elapsed_s), waited_s = (waited_s * renewed).T, waited_s * ~renewed
+        tracks = tracks.rows(previous).advanced(sinr_db, serving, elapsed_s, np.array(constants_s))
         before_db = np.where(new[:, None], sinr_db, batch.sinr_db[before])
         moved = ~new & (serving != last[previous])
         a3_state = np.where(new[:, None, None], np.nan, a3_state[previous])
@@ -163,7 +180,9 @@ def drive(
             sinr_db,
             tracks,
             link_gains(tracks, sinr_db, before_db),
-            a3_scores(A3Settings(), a3_state, sinr_db, slot_s, slot_s, serving),
+            a3_scores(A3Settings(), a3_state, sinr_db, gap_s[:, None], slot_s, serving),
+            batch.period_s[rows],
+            known,
         )
         if steering:
             chosen = steering(slot)
@@ -196,16 +215,18 @@ def estimate(
     constants_s: tuple[float, ...] = CONSTANTS_S,
 ) -> Floats:
     """Episodes by `FIGURES`: the averages of `honor.metrics`, with the link model's QoS."""
-    values = np.empty((len(batch.road), len(FIGURES)))
+    values, counts = np.empty((len(batch.road), len(FIGURES))), np.empty(len(batch.road))
     for slot in drive(batch, steering, constants_s):
         crowd = slot.crowd
         values[slot.rows, 0] = slot.moved / np.bincount(crowd.road)[crowd.road]
         values[slot.rows, 1:3] = link(served_inputs(crowd, slot.gains, slot.moved))
         level_db = slot.tracks.means_db[crowd.rows, MID, crowd.serving]
         values[slot.rows, 3] = level_db < link.weakest_db
+        counts[slot.rows] = slot.known & batch.reported[slot.rows]
+    values[:, 1:] *= counts[:, None]  # Service counts where a report tells what it was.
     totals = summed(batch.road, values, len(batch.episodes))
     totals[:, 0] /= [(e.step[-1] + 1) * e.road.slot_s for e in batch.episodes]
-    totals[:, 1:] /= np.bincount(batch.road)[:, None]
+    totals[:, 1:] /= np.maximum(np.bincount(batch.road, counts), 1)[:, None]
     return totals
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from honor.policies.matching import LAST_RESORT, Floats, Indices
+from honor.policies.matching import LAST_RESORT, Floats, Indices, floored
 from honor.policies.model_file import Multipliers
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.features import CONSTANTS_S, MID
@@ -90,6 +90,7 @@ class _Forks:
         if self.age % PRICED_EVERY == 0:
             crowd = self._crowd(slot, self._serving)
             costs = link(served_inputs(crowd, np.tile(slot.gains, (FORKS, 1, 1)), False))
+            costs *= np.tile(slot.known, FORKS)[:, None]
             weight = PRICED_EVERY * DISCOUNT ** (self.age - 1)
             self._returns[..., 1:] += weight * self._by_road(slot, costs.reshape(FORKS, -1, 2))
 
@@ -126,6 +127,8 @@ class _Forks:
 
     def _matched(self, slot: Slot, serving: Indices, scores: Floats) -> Indices:
         sinr_db = np.tile(slot.sinr_db, (FORKS, 1))
+        at = np.arange(len(sinr_db)), serving.ravel()
+        sinr_db[at] = np.where(np.tile(slot.known, FORKS), floored(sinr_db[at]), np.nan)
         forked = replace(slot, crowd=self._crowd(slot, serving), sinr_db=sinr_db)
         return matched(forked, scores.reshape(sinr_db.shape)).reshape(FORKS, -1)
 
@@ -139,7 +142,7 @@ def experience(
     link: LinkModel,
     network: Callable[[Floats], Floats],
     multipliers: Mapping[int, Multipliers],
-    familiar_db: tuple[float, float],
+    familiar: steering.Familiar,
     rng: np.random.Generator,
 ) -> tuple[Samples, Floats]:
     """The samples, and the policy's own figures as `estimate` gives them."""
@@ -155,7 +158,7 @@ def experience(
                 samples.append(forks.close(slot, scored))
                 forks = None
         forks = forks or _Forks(slot, scored, len(batch.episodes), rng)
-        return steering.chosen(slot, scored, familiar_db)
+        return steering.chosen(slot, scored, familiar)
 
     figures = estimate(batch, link, steer)
     return Samples.joined(samples), figures

@@ -1,6 +1,7 @@
 """The policies as replay drives them: the same scores, for many roads at once."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,13 @@ from honor.policies.model_file import Model, Multipliers
 from honor.policies.q_network.policy import Scored, prices_for, q_scores, untrusted
 from honor.policies.threshold import threshold_scores
 from honor_training.recipes.honor.replay import Slot, Steering, matched, matched_with_fallback
+
+
+class Familiar(NamedTuple):
+    """What training saw. Outside it, the fallback decides."""
+
+    level_db: tuple[float, float]
+    period_s: float
 
 
 def threshold(slot: Slot) -> Indices:
@@ -23,29 +31,32 @@ def scored(
     return q_scores(network, prices[index], slot.tracks, slot.sinr_db, slot.crowd)
 
 
-def chosen(slot: Slot, result: Scored, familiar_db: tuple[float, float] | None) -> Indices:
-    if familiar_db is None:
+def chosen(slot: Slot, result: Scored, familiar: Familiar | None) -> Indices:
+    if familiar is None:
         return matched(slot, result.scores)
-    reasons = untrusted(result, slot.tracks, slot.crowd, familiar_db)
+    reasons = untrusted(
+        result, slot.tracks, slot.crowd, familiar.level_db, slot.period_s / familiar.period_s
+    )
     return matched_with_fallback(slot, result.scores, np.any(list(reasons.values()), axis=0))
 
 
 def learned(
     network: Callable[[Floats], Floats],
     multipliers: Mapping[int, Multipliers],
-    familiar_db: tuple[float, float] | None,
+    familiar: Familiar | None,
 ) -> Steering:
     def steer(slot: Slot) -> Indices:
-        return chosen(slot, scored(slot, network, multipliers), familiar_db)
+        return chosen(slot, scored(slot, network, multipliers), familiar)
 
     return steer
 
 
 def of_model(model: Model, care: float = 1, fallback: bool = True) -> Steering:
+    card = model.card
     return learned(
         lambda features: model.run(features=features),
         scaled(model.card.multipliers, care),
-        model.card.familiar_db if fallback else None,
+        Familiar(card.familiar_db, card.slot_s) if fallback and card.familiar_db else None,
     )
 
 

@@ -24,7 +24,8 @@ class Transitions:
     """Per slot, of the next: the per-vehicle means of H, L in ms and P."""
     terminal: Mask
     usable: Indices
-    """The slots that begin a transition: they have a next, and neither shares an RSU."""
+    """The slots that begin a transition: they have a next, and neither lacks a report or
+    shares an RSU."""
     slots: int
 
     def state(self, slots: Indices) -> tuple[Floats, Floats]:
@@ -88,7 +89,8 @@ def _of_episode(
     # A vehicle that left is logged as staying, which collides with one that took its RSU.
     targets = np.sort(np.where(report >= 0, action, -1 - np.arange(rsus)), axis=1)
     one_to_one = (np.diff(targets, axis=1) != 0).all(axis=1)
-    usable = (carried > 0) & exclusive & np.roll(exclusive, -1) & one_to_one
+    whole = exclusive & (np.bincount(step, episode.reported) == vehicles)
+    usable = (carried > 0) & whole & np.roll(whole, -1) & one_to_one
     states = local_states(episode.sinr_db.astype(np.float32), link)
     outcome = np.roll(per_slot, -1, axis=0).astype(np.float32)
     return states, report.astype(np.intp), action.astype(np.intp), outcome, terminal, usable

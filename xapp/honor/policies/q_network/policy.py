@@ -84,9 +84,12 @@ def q_scores(
 
 
 def untrusted(
-    scored: Scored, tracks: Tracks, crowd: Crowd, familiar_db: tuple[float, float]
+    scored: Scored, tracks: Tracks, crowd: Crowd, familiar_db: tuple[float, float], periods: Floats
 ) -> dict[str, Mask]:
-    """By reason, the vehicles for which the network cannot be trusted."""
+    """By reason, the vehicles for which the network cannot be trusted.
+
+    `periods` is the time between each one's reports, as a multiple of that in training.
+    """
     level_db = tracks.means_db[:, MID]
     best_db, serving_db = level_db.max(axis=1), level_db[crowd.rows, crowd.serving]
     free_db = np.where(crowd.load < crowd.capacity[:, None], level_db, -np.inf).max(axis=1)
@@ -99,6 +102,8 @@ def untrusted(
         "unfamiliar_input": (settled & ((best_db < low_db) | (best_db > high_db)))
         | ~np.isfinite(scored.staying_q).all(axis=1),
         "failing_link": settled & failing & (free_db > serving_db + RESCUE_LEAD_DB),
+        # The running means count seconds, so a period up to twice off only changes their noise.
+        "report_period": (periods < 0.5) | (periods > 2),
     }
 
 
@@ -124,11 +129,9 @@ class Honor(TrackingPolicy):
         scored = q_scores(self._network, self._prices, tracks, sinr_db, crowd)
         if self._familiar_db is None:
             return scored.scores
-        reasons = untrusted(scored, tracks, crowd, self._familiar_db)
-        # The running means count seconds, so a period up to twice off only changes their noise.
         period_s = self.road.slot_s if snapshot.periods_s is None else snapshot.periods_s
         periods = np.broadcast_to(period_s / self._model.card.slot_s, len(serving))
-        reasons["report_period"] = (periods < 0.5) | (periods > 2)
+        reasons = untrusted(scored, tracks, crowd, self._familiar_db, periods)
         vehicle = snapshot.reports.vehicle
         self.fallbacks = {v: why for why, rows in reasons.items() for v in vehicle[rows].tolist()}
         return np.nan_to_num(scored.scores)
