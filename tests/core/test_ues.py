@@ -22,6 +22,7 @@ def at(slot, *reports, events=()):
     [
         (at(3, (1, NEAR_1)), []),
         (at(3, (2, BETWEEN)), ["handover"]),
+        (at(3, (1, {1: -5.0, 2: 5.0})), []),  # A lorry is in the way.
         (at(3, (3, NEAR_3)), ["release", "attach"]),
         (at(200, (1, NEAR_1)), ["release", "attach"]),
         (at(0, (1, NEAR_1)), ["release", "attach"]),  # The clock was set back.

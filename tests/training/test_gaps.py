@@ -79,8 +79,13 @@ def test_missing_slots_do_not_flatter_a_policy_that_never_hands_over(tmp_path):
     with closing(open_ran(RunSpec(density=0.2, seed=1000))) as ran:
         road, run = ran.road, list(drive(ran, make_policy("threshold", ran.road)))
     link, delivery = LinkModel.from_card(MODEL.card.link_model), {}
+    arrivals = (
+        np.diff(np.maximum.accumulate([s.reports.vehicle.max(initial=0) for s in run]), prepend=0)
+        > 0
+    )
     for missing in (0, 0.05, 0.2):
-        kept = np.random.default_rng(0).random(len(run)) >= missing
+        # A vehicle's first report stays, since it picks the cell that the vehicle then keeps.
+        kept = (np.random.default_rng(0).random(len(run)) >= missing) | arrivals
         path = tmp_path / f"{missing}.parquet"
         write_trace(
             path, road, Provenance("xapp"), (s for s, k in zip(run, kept, strict=True) if k)

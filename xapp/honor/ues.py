@@ -15,12 +15,13 @@ from math import inf, isfinite
 from honor.cells import Cell
 from honor.events import FAILURES, Event, EventKind
 from honor.reports import ReportKind, Reports, Vehicle
-from honor.snapshot import Snapshot, seconds
+from honor.snapshot import SINR_FLOOR_DB, Snapshot, seconds
 
 ABSENCE_S = 10.0
-# Fading and blockage seldom turn the lead between a UE's two best cells by more than this.
-LEAD_TURN_DB = 25.0
-LEAD_TURN_DB_PER_S = 10.0
+# Blockage often takes one cell far down or up, and hardly ever two at once by this much.
+JUMP_DB = 9.0
+BOTH_JUMPS_DB = 36.0
+JUMP_DB_PER_S = 4.0
 
 
 @dataclass(slots=True)
@@ -196,8 +197,19 @@ class UeTable:
         missed = ue.presence is Presence.MISSING or ue.cadence.overdue(time_s)
         if not missed or ue.last_report is None:
             return False
-        allowed_db = LEAD_TURN_DB + LEAD_TURN_DB_PER_S * (time_s - ue.seen_s)
-        return _lead_turn_db(_heard(*ue.last_report), _heard(reports, row)) > allowed_db
+        before, after = _heard(*ue.last_report), _heard(reports, row)
+        serving = reports.serving_cells[row][0]
+        if not before or serving not in after:
+            return False
+        best, drift_db = max(before, key=before.__getitem__), JUMP_DB_PER_S * (time_s - ue.seen_s)
+        strong = (c for c in before.keys() & after.keys() if min(before[c], after[c]) > 0)
+        if any(abs(after[cell] - before[cell]) <= JUMP_DB for cell in strong):
+            return False
+        # A short report may leave out any cell that is weaker than those it names.
+        fall_db = before[best] - after.get(best, min(after.values()))
+        rise_db = after[serving] - before.get(serving, SINR_FLOOR_DB)
+        jumps_db = fall_db - drift_db, rise_db - drift_db
+        return min(jumps_db) > JUMP_DB and sum(jumps_db) > BOTH_JUMPS_DB
 
 
 def _in_order(snapshot: Snapshot) -> Iterator[Event | tuple[int, Vehicle, int, float]]:
@@ -214,16 +226,3 @@ def _in_order(snapshot: Snapshot) -> Iterator[Event | tuple[int, Vehicle, int, f
 def _heard(reports: Reports, row: int) -> dict[Cell, float]:
     levels = zip(reports.cells[row].tolist(), reports.level_db[row].tolist(), strict=True)
     return {cell: level_db for cell, level_db in levels if isfinite(level_db)}
-
-
-def _lead_turn_db(before: dict[Cell, float], after: dict[Cell, float]) -> float:
-    """The lead that the best cell had over the one that is best now, plus the reverse lead now.
-
-    A cell that a report leaves out counts as its weakest, so this errs toward the same UE.
-    """
-    if not (before and after):
-        return 0.0
-    return sum(
-        max(one.values()) - one.get(max(other, key=other.__getitem__), min(one.values()))
-        for one, other in ((before, after), (after, before))
-    )
