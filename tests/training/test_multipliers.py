@@ -32,13 +32,15 @@ def test_limits_out_of_reach_are_reported():
 
 
 def test_an_unsure_estimate_is_held_further_inside_the_limit():
-    def worst(seeds, spread_ms):
+    def worst(seeds, spread_ms, judged=None):
         episodes = [Episode(Road((1,)), "road", str(seed), *[np.zeros(0)] * 7) for seed in seeds]
         threshold = np.tile([1, 0.1, 10.0, 0], (len(seeds), 1))
         figures = threshold - [0, 0.01, 0, 0]
         figures[:, 2] += np.resize([spread_ms, -spread_ms], len(seeds))
-        return Constraints(episodes, threshold, QosLimits()).worst(figures)
+        return Constraints(episodes, threshold, QosLimits()).worst(figures, judged)
 
     assert worst(range(10), 0.1) == worst(range(1000), 3) == pytest.approx(0)
     # The half-width is 2.262 ms, and a tolerance 0.5 ms.
     assert worst(range(10), 3) == pytest.approx(2.262 / 0.5 - 1, abs=0.01)
+    # A verdict on ten stretches has ten times the half-width of this estimate, 0.186 ms.
+    assert worst(range(1000), 3, {"road": 10}) == pytest.approx(1.43 * 1.86 / 0.5 - 1, abs=0.02)

@@ -112,28 +112,14 @@ def test_verdicts_follow_the_evidence(logged, monkeypatch):
         None,
     )
     shipped, loose = steering.of_model(MODEL), QosLimits(max_latency_ms=40, min_pdr=0.6)
-    assert Judge(load([logged[0]]), loose, LINK).verdict(shipped).advice == Advice.TOO_THIN
+    thin = Judge(load([logged[0]]), loose, LINK).verdict(shipped)
+    assert thin.advice == Advice.TOO_THIN and "more hours" in thin.reason
 
     monkeypatch.setattr(dataset, "EPISODE_SLOTS", 300)
     plenty = load([logged[0]], held_out_share=0.9)
     assert Judge(plenty, loose, LINK).verdict(shipped).advice == Advice.PROMOTE
     assert Judge(plenty, loose, LINK).verdict(steering.threshold).advice != Advice.PROMOTE
     assert Judge(plenty, QosLimits(), LINK).verdict(never).advice == Advice.REJECT
-
-
-def test_care_is_raised_no_further_than_the_held_out_logs_need(logged, monkeypatch):
-    too_few = Judge(load([logged[0]]), QosLimits(), LINK)
-    monkeypatch.setattr(dataset, "EPISODE_SLOTS", 300)
-    judge = Judge(load([logged[0]], held_out_share=0.9), QosLimits(), LINK)
-
-    def good_at(*cares):
-        return lambda care: steering.threshold if care in cares else lambda s: s.crowd.serving
-
-    assert judge.least_proven_care(good_at(1, 1.2, 1.4, 2, 2.8, 4)) == 1
-    assert judge.least_proven_care(good_at(2, 2.8, 4)) == 2
-    assert judge.least_proven_care(good_at(1.2, 2.8, 4)) == 2.8  # 1.2 would be a lucky draw.
-    assert judge.least_proven_care(good_at()) == 1
-    assert too_few.least_proven_care(good_at(2, 2.8, 4)) == 1
 
 
 def test_a_long_recording_is_held_out_by_time_in_bounded_memory(tmp_path, monkeypatch):

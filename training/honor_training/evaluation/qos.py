@@ -1,6 +1,6 @@
 """The QoS that a policy must keep (Eq. 1d and 1e), and where delivery figures come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from honor.errors import InputError
 from honor.policies.matching import Floats
 from honor_training.datasets.coverage import Coverage
 from honor_training.datasets.episodes import Episode
+from honor_training.evaluation.qos_rule import DELIVERY, LATENCY, Limit, Qos, half_width
 
-PDR_TOLERANCE = 0.002
-LATENCY_TOLERANCE = 0.05
+PDR_TOLERANCE = DELIVERY.absolute
+LATENCY_TOLERANCE = LATENCY.relative
 COUNTED = "packet-counts"
 PROXY = "retransmission-share"
 # The lost share by the share of blocks that were retransmissions, measured on `highway` under
@@ -44,6 +45,40 @@ class QosLimits:
         latency_tolerance_ms = mean_limit_ms * LATENCY_TOLERANCE / (1 + LATENCY_TOLERANCE)
         result: Floats = 1 + (qos - limit) / (PDR_TOLERANCE, latency_tolerance_ms)
         return result
+
+    def judge(self, qos: Floats, threshold: Floats) -> dict[str, Qos]:
+        """From the (lost share, latency) of each independent stretch of traffic."""
+        return {
+            name: limit.judge(*pair) for name, (limit, pair) in self._paired(qos, threshold).items()
+        }
+
+    def growth_needed(self, qos: Floats, threshold: Floats) -> dict[str, float | None]:
+        """How many times the stretches would bring each interval inside, if any number would."""
+        margins = {
+            n: limit.margins(*pair) for n, (limit, pair) in self._paired(qos, threshold).items()
+        }
+        return {
+            name: float(half_width(margin) / margin.mean()) ** 2 if margin.mean() > 0 else None
+            for name, margin in margins.items()
+        }
+
+    def _paired(
+        self, qos: Floats, threshold: Floats
+    ) -> dict[str, tuple[Limit, tuple[Floats, Floats]]]:
+        """An absolute limit is a baseline that gives just that figure, with no tolerance."""
+        pdr, latency_ms = 1 - qos[:, 0], qos[:, 1]
+        delivery, latency = (
+            (DELIVERY, (pdr, 1 - threshold[:, 0])),
+            (LATENCY, (latency_ms, threshold[:, 1])),
+        )
+        if self.min_pdr is not None:
+            delivery = replace(DELIVERY, absolute=0), (pdr, np.full_like(pdr, self.min_pdr))
+        if self.max_latency_ms is not None:
+            latency = (
+                replace(LATENCY, relative=0),
+                (latency_ms, np.full_like(pdr, self.max_latency_ms)),
+            )
+        return {"delivery": delivery, "latency": latency}
 
 
 def delivery_source(coverage: Coverage) -> str:

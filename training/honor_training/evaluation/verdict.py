@@ -1,6 +1,5 @@
 """Estimate a model's handovers and QoS from held-out logs, and say whether to promote it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -12,6 +11,7 @@ from honor.policies.model_file import Model
 from honor.policies.q_network.policy import check_model
 from honor_training.datasets.episodes import Dataset, Episode
 from honor_training.evaluation.qos import QosLimits, delivery_source, lost_share
+from honor_training.evaluation.qos_rule import Qos
 from honor_training.recipes.honor import steering
 from honor_training.recipes.honor.intervals import MIN_UNITS, by_unit, half_width
 from honor_training.recipes.honor.link import LinkModel
@@ -21,7 +21,6 @@ from honor_training.recipes.honor.replay import Steering, estimate_all
 
 MAX_REPORTS = 1_500_000
 MAX_UNFAMILIAR_SHARE = 0.01
-CARES = (4.0, 2.8, 2.0, 1.4, 1.2)
 
 
 class Advice(StrEnum):
@@ -68,6 +67,7 @@ class Judge:
 
     def __init__(self, dataset: Dataset, limits: QosLimits, link: LinkModel | None = None) -> None:
         self._limits = limits
+        self._hours = dataset.coverage.seconds / 3600
         self._timed = dataset.coverage.has("latency_ms")
         source = delivery_source(dataset.coverage)
         self._episodes = sample(dataset.held_out, MAX_REPORTS, np.random.default_rng(0))
@@ -85,37 +85,17 @@ class Judge:
     def _replayed(self, policy: Steering) -> Floats:
         return estimate_all(self._episodes, self._link, policy) + self._correction
 
-    def least_proven_care(self, policy: Callable[[float], Steering]) -> float:
-        """The least care at which the intervals lie inside the limits, or 1 if there is none.
-
-        Going down a fixed list, and stopping at the first failure, keeps the intervals' confidence
-        although several are looked at.
-        """
-        proven = 1.0
-        if self._episodes and not self._proves_qos(policy(1)):
-            for care in CARES:
-                if not self._proves_qos(policy(care)):
-                    break
-                proven = care
-        return proven
-
-    def _proves_qos(self, policy: Steering) -> bool:
-        if min(len(figures) for figures in self._strata(self._logged).values()) < MIN_UNITS:
-            return False
-        models, thresholds = self._strata(self._replayed(policy)), self._strata(self._threshold)
-        return all((self._excess(models[name], thresholds[name])[1] <= 1).all() for name in models)
-
     def _strata(self, figures: Floats) -> dict[str, Floats]:
         names = sorted({episode.stratum for episode in self._episodes})
         return {name: by_unit(self._episodes, name, figures) for name in names}
 
-    def _excess(self, figures: Floats, threshold: Floats) -> tuple[Floats, Floats]:
-        """The intervals of loss and latency, where 1 is the limit."""
-        return _bounds(self._limits.excess(figures[:, QOS], threshold[:, QOS]))
-
     def verdict(self, policy: Steering) -> Verdict:
         if not self._episodes:
-            return Verdict(Advice.TOO_THIN, "too few traces to hold any out", [])
+            return Verdict(
+                Advice.TOO_THIN,
+                "too few traces to hold any out: record for longer, or collect five seeds",
+                [],
+            )
         replayed = self._replayed(policy)
         strata, broken, unsure, logged_breaks = [], [], [], False
         logs, thresholds = self._strata(self._logged), self._strata(self._threshold)
@@ -124,20 +104,29 @@ class Judge:
             strata.append(
                 Stratum(name, len(model), *map(self._figures, (model, logged, threshold)))
             )
-            low, high = self._excess(model, threshold)
-            for figure, least, most in zip(("delivery", "latency"), low, high, strict=True):
-                if least > 1:
+            for figure, answer in self._limits.judge(model[:, QOS], threshold[:, QOS]).items():
+                if answer is Qos.FAILS:
                     broken.append(f"{figure} breaks its limit ({name})")
-                elif most > 1:
-                    unsure.append(f"the interval of {figure} reaches past its limit ({name})")
+                elif answer is Qos.NOT_SHOWN:
+                    growth = self._limits.growth_needed(model[:, QOS], threshold[:, QOS])[figure]
+                    cure = "the estimate itself is outside, so more logs are unlikely to help"
+                    if growth is not None:
+                        cure = f"record {self._more_logs(growth)}"
+                    unsure.append(
+                        f"the interval of {figure} reaches past its limit ({name}): {cure}"
+                    )
             if model[:, 3].mean() > MAX_UNFAMILIAR_SHARE:
                 unsure.append(f"it keeps links weaker than any in the logs ({name})")
-            low, _ = self._excess(logged, threshold)
-            logged_breaks |= bool((low > 1).any())
+            logged_breaks |= (
+                Qos.FAILS in self._limits.judge(logged[:, QOS], threshold[:, QOS]).values()
+            )
         fewest, most = _bounds(by_unit(self._episodes, None, replayed - self._logged)[:, 0])
 
         if (units := min(stratum.units for stratum in strata)) < MIN_UNITS:
-            reason = f"{units} held-out stretches of traffic, and an interval needs {MIN_UNITS}"
+            reason = (
+                f"{units} held-out stretches of traffic, and an interval needs {MIN_UNITS}: "
+                f"record {self._more_logs(MIN_UNITS / units)}"
+            )
             return Verdict(Advice.TOO_THIN, reason, strata)
         if broken:
             return Verdict(Advice.REJECT, broken[0], strata)
@@ -150,6 +139,9 @@ class Judge:
         if logged_breaks:
             return Verdict(Advice.PROMOTE, "QoS holds, which it did not in the logs", strata)
         return Verdict(Advice.TOO_THIN, "the interval shows no saving of handovers", strata)
+
+    def _more_logs(self, growth: float) -> str:
+        return f"about {max(self._hours * (growth - 1), 0.1):.1f} more hours of the same traffic"
 
     def _figures(self, values: Floats) -> Figures:
         latency_ms = _interval(values[:, 2]) if self._timed else None

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from honor.errors import InputError
 from honor.policies.model_file import load_model
@@ -80,6 +81,7 @@ def train(
     }
     key = hashlib.sha256(json.dumps([recipe, provenance]).encode()).hexdigest()
     torch.set_num_threads(1)  # Sums in another order would give another model.
+    threadpool_limits(1)
     checkpoint = Checkpoint(resume, key)
     note = notes.append
     try:

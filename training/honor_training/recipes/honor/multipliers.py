@@ -1,7 +1,7 @@
 """Eq. 11 and 12, fed with the residuals of the policy under training instead of the logs'."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,8 @@ SEARCH_REPLAYS = 7
 CLOSE_ENOUGH = 0.25
 """In tolerances, of which a residual of 0 leaves one to spare."""
 WIDEST_SEARCH = math.log(12)
+POWER = 1.43
+"""So many half-widths inside a limit, four in five intervals are inside: (1.96 + 0.84) / 1.96."""
 QOS = slice(1, 3)
 
 
@@ -56,14 +58,21 @@ class Constraints:
             result[stratum] = self.limits.excess(level + change, level)
         return result
 
-    def worst(self, figures: Floats) -> float:
-        """The highest residual. Where few logs make it unsure, its interval must fit the limit."""
+    def worst(self, figures: Floats, judged_units: Mapping[str, int] | None = None) -> float:
+        """The highest residual. Where few logs make it unsure, its interval must fit the limit.
+
+        With `judged_units`, so must the wider interval that a verdict on so many will have.
+        """
         worst = -math.inf
         for stratum, residual in self.residuals(np.arange(len(self.episodes)), figures).items():
             own, rule = (
                 by_unit(self.episodes, stratum, f)[:, QOS] for f in (figures, self.threshold)
             )
-            doubt = half_width(self.limits.excess(own, rule)) if len(own) >= MIN_UNITS else 0
+            doubt = (
+                half_width(self.limits.excess(own, rule)) if len(own) >= MIN_UNITS else np.zeros(2)
+            )
+            if (units := (judged_units or {}).get(stratum, 0)) >= MIN_UNITS:
+                doubt = doubt * max(POWER * math.sqrt(len(own) / units), 1)
             worst = max(worst, float(np.max(residual + np.maximum(doubt - 1, 0))))
         return worst
 

@@ -1,6 +1,7 @@
 """Policy iteration on replayed logs, with multipliers that answer to the policy's own QoS."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,10 +15,10 @@ from honor.policies.q_network.features import CANDIDATES, FEATURES, MID
 from honor.policies.q_network.policy import HEADS, check_model
 from honor_training.datasets.episodes import Episode
 from honor_training.evaluation.qos import delivery_source
-from honor_training.evaluation.verdict import Judge
 from honor_training.recipes.export import export, load_weights
 from honor_training.recipes.honor import steering
 from honor_training.recipes.honor.fitting import fit
+from honor_training.recipes.honor.intervals import MIN_UNITS
 from honor_training.recipes.honor.link import LinkModel
 from honor_training.recipes.honor.link_fit import fit_link, sample
 from honor_training.recipes.honor.multipliers import INITIAL, Constraints, DualAscent, least_care
@@ -33,6 +34,7 @@ POOL_REPORTS = 2_000_000
 """Each round replays a sample of this pool, on which `threshold` is replayed once."""
 LEARNING_RATE = 3e-3
 SHORT_REPORT_SHARE = 0.2
+MOST_ROOM_FOR_PROOF = 4.0
 
 
 def train(job: Job) -> None:
@@ -140,21 +142,28 @@ def _calibrated(
     """Scale each capacity's multipliers to the least that meets the limits in every stratum.
 
     That puts the model so close to a limit that few held-out logs can prove it inside. So raise
-    them all until those at hand do.
+    them until as many as there are probably will. Only their number is used: a verdict on logs
+    that had chosen the multipliers would be too kind.
     """
     result, policy = dict(multipliers), partial(steering.learned, network, familiar=familiar)
+    judged = Counter(stratum for stratum, _ in {(e.stratum, e.unit) for e in job.dataset.held_out})
 
-    def worst_at(limits: Constraints, own: Mapping[int, Multipliers], care: float) -> float:
-        return limits.worst(estimate_all(limits.episodes, link, policy(steering.scaled(own, care))))
+    def worst_at(
+        limits: Constraints, own: Mapping[int, Multipliers], units: Mapping[str, int], care: float
+    ) -> float:
+        figures = estimate_all(limits.episodes, link, policy(steering.scaled(own, care)))
+        return limits.worst(figures, units)
 
     for capacity in sorted({episode.road.capacity for episode in constraints.episodes}):
-        own = {capacity: multipliers[capacity]}
-        care, met = least_care(partial(worst_at, constraints.at(capacity), own))
-        result |= steering.scaled(own, care)
+        limits, own = constraints.at(capacity), {capacity: multipliers[capacity]}
+        care, met = least_care(partial(worst_at, limits, own, {}))
+        own = steering.scaled(own, care)
         if not met:
             job.note(f"no multipliers were found that meet the QoS limits at capacity {capacity}")
-    judge = Judge(job.dataset, job.limits, link)
-    care = judge.least_proven_care(lambda care: policy(steering.scaled(result, care)))
-    if care > 1:
-        job.note(f"the multipliers were raised {care:g} times, for the held-out logs to prove QoS")
-    return steering.scaled(result, care)
+        elif any(judged[episode.stratum] >= MIN_UNITS for episode in limits.episodes):
+            care, met = least_care(partial(worst_at, limits, own, judged))
+            if met and 1 < care <= MOST_ROOM_FOR_PROOF:
+                job.note(f"the multipliers were raised {care:.2g} times, to leave room for proof")
+                own = steering.scaled(own, care)
+        result |= own
+    return result
