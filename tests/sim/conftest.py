@@ -8,8 +8,8 @@ from support import missing
 
 @pytest.fixture(autouse=True)
 def _simulator():
-    if importlib.util.find_spec("honor_sim._highway") is None:
-        missing("the highway simulator is not built")
+    if importlib.util.find_spec("honor_sim._cellular") is None:
+        missing("the simulators are not built")
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from honor.errors import InputError
 from honor_sim import RunSpec, check, fcd, open_ran
 from honor_sim.fcd import read_fcd
+from honor_sim.notices import warn_once
 from support import shared
 
 
@@ -102,6 +103,9 @@ def test_a_real_city_trace_needs_rsus_on_its_map(tmp_path):
         (CLEAN.replace('"b"', '"a"'), "twice in one timestep"),
         ('<!DOCTYPE a [<!ENTITY e "e">]>' + CLEAN, "entities"),
         (trace({0: {"a": 11.12}, 1: {"a": 11.1201}}), "longitude and latitude"),
+        (trace({0: {"a": 11.12, "b": 13.4}, 5000: {"a": 12.9}}), "longitude and latitude"),
+        (trace({0: {"a": 11.123456}, 1: {"a": 11.123456}}), "longitude and latitude"),
+        (trace({0: {"a": 200}, 9e6: {"a": 300}}), "spans 9,000,000 s.* at most 100,000 s"),
         (trace({0: {"a": 9000}, 1: {"a": 9010}}), "nearest is 7100 m away"),
     ],
     ids=lambda value: value[-24:],
@@ -109,6 +113,21 @@ def test_a_real_city_trace_needs_rsus_on_its_map(tmp_path):
 def test_a_wrong_trace_is_named_with_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"fcd.xml.*{cause}"):
         check(RunSpec(mobility=write(tmp_path, content)))
+
+
+def test_a_run_mostly_out_of_reach_says_so(tmp_path, caplog):
+    warn_once.cache_clear()
+    check(RunSpec(mobility=write(tmp_path, CLEAN)))
+    assert not caplog.text
+    steps = {t: {"a": 200 + t, "b": 9000 + t, "c": 9500 + t} for t in range(3)}
+    check(RunSpec(mobility=write(tmp_path, trace(steps))))
+    assert "most vehicles are out of every cell's reach" in caplog.text
+
+
+@pytest.mark.parametrize("rsus", ["[11.5, 48.1], [11.503, 48.1], [14, 48]", "[11.5012, 48.1034]"])
+def test_rsus_in_degrees_are_refused(tmp_path, rsus):
+    with pytest.raises(InputError, match="look like longitude and latitude"):
+        check(RunSpec(str(write(tmp_path, f"rsus: {{positions_m: [{rsus}]}}", "road.yaml"))))
 
 
 def test_a_missing_file_and_a_cut_gzip_file(tmp_path):

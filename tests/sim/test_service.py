@@ -9,15 +9,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from honor.controller import Controller
 from honor.errors import InputError
+from honor.events import Event, EventKind
 from honor.policies.threshold import Threshold
-from honor.snapshot import COUNTERS, Snapshot, VehicleReport
+from honor.reports import COUNTERS, NOT_HEARD, QUANTITIES, SCALARS, Report, ReportKind
+from honor.snapshot import Snapshot
 from honor_sim import RunSpec, open_ran
 from honor_sim.messages import snapshot_message, snapshot_of
 from honor_sim.remote import RemoteRan
 from honor_sim.rpc import simulator_pb2 as pb
+from honor_sim.rrc.nodes import rrc_nodes
 from honor_sim.service import serve
 from honor_sim.sumo import SHIPPED
+from sim.drives import write_drive
 from support import HONOR, free_port, honor
 
 SPEC = RunSpec(density=0.4, duration_s=8)
@@ -25,34 +30,54 @@ ANY_PORT = "127.0.0.1:0"
 
 cells = st.integers(0, 2**60 - 1)
 numbers = st.floats(allow_nan=False)
-vehicle_reports = st.builds(
-    VehicleReport,
+clusters = st.lists(cells, max_size=4, unique=True).map(tuple)
+levels = st.dictionaries(cells, numbers | st.just(NOT_HEARD), max_size=3)
+reports = st.builds(
+    Report,
     vehicle=st.integers(0, 2**40 - 1),
-    serving=st.lists(cells, min_size=1, max_size=4).map(tuple),
-    sinr_db=st.dictionaries(cells, numbers, max_size=3),
-    latency_ms=st.none() | numbers,
-    **{name: st.none() | st.integers(0, 2**32) for name in COUNTERS},
+    serving=clusters,
+    kind=st.sampled_from(ReportKind),
+    age_s=numbers,
+    **dict.fromkeys(QUANTITIES, levels),
+    **{
+        name: st.none() | (st.integers(0, 2**32) if name in COUNTERS else numbers)
+        for name in SCALARS
+    },
+)
+events = st.builds(
+    Event, st.sampled_from(EventKind), cells, clusters, clusters, numbers, st.booleans(), numbers
 )
 
 
-@given(st.lists(vehicle_reports, max_size=2))
-def test_a_snapshot_survives_the_wire_with_its_clusters_zeros_and_gaps(reports):
-    snapshot = Snapshot(7, (1, 2), tuple(reports))
+@given(st.lists(reports, max_size=2), st.lists(events, max_size=2), numbers, st.booleans())
+def test_every_field_of_a_snapshot_survives_the_wire(reports, events, offset_s, lists_all):
+    snapshot = Snapshot(
+        7, (1, 2), reports, events=tuple(events), offset_s=offset_s, lists_all=lists_all
+    )
     wire = snapshot_message(snapshot).SerializeToString()
     assert snapshot_of(pb.Snapshot.FromString(wire)) == snapshot
 
 
-def test_a_remote_run_equals_the_one_in_process():
-    with serve(SPEC, ANY_PORT) as address, closing(RemoteRan(address)) as remote:
-        local = open_ran(SPEC)
+@pytest.mark.parametrize("scenario", ["highway", "macro", "macro-oai", "recorded"])
+def test_a_remote_run_equals_the_one_in_process(scenario, tmp_path):
+    spec = SPEC if scenario == "highway" else RunSpec(scenario, duration_s=1.5)
+    if scenario == "recorded":
+        rsrp_dbm = [(-80, -90 + 2 * slot) for slot in range(15)]
+        spec = replace(
+            spec, channels=(write_drive(tmp_path / "t.parquet", 0.1, rsrp_dbm=rsrp_dbm),)
+        )
+    with serve(spec, ANY_PORT) as address, closing(RemoteRan(address)) as remote:
+        local = open_ran(spec)
         assert (remote.road, remote.slots) == (local.road, local.slots)
         assert remote.cell_positions() == local.cell_positions()
-        policy, association = Threshold(local.road), {}
+        assert rrc_nodes(remote) == rrc_nodes(local)
+        assert (rrc_nodes(remote) is None) == (scenario == "highway")
+        controller, association = Controller(Threshold(local.road)), {}
         while snapshot := local.step(association):
             assert remote.step(association) == snapshot
             assert remote.vehicle_positions() == local.vehicle_positions()
             assert remote.anchor_wait_s == local.anchor_wait_s
-            association = policy.decide(snapshot)
+            association = controller.decide(snapshot).association
         assert remote.step({}) is None
 
 
