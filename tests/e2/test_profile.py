@@ -135,7 +135,8 @@ def test_f1_setups_agree_with_pycrate():
     # A real DU's has the optional members too.
     served["served-Cell-Information"] |= {"fiveGS-TAC": b"\0\0\7", "configured-EPS-TAC": b"\0\7"}
     served["gNB-DU-System-Information"] = {"mIB-message": b"mib", "sIB1-message": b"sib"}
-    assert f1.served_cells(peer.to_aper(tree)) == (A, B)
+    served["served-Cell-Information"]["nRPCI"] = 1007
+    assert f1.served_cells(peer.to_aper(tree)) == {A: A % 1008, B: 1007}
 
 
 def test_a_node_sends_no_value_for_what_cannot_be_true():

@@ -21,7 +21,8 @@ def command(
         str,
         typer.Option(
             "--type",
-            help="E2AP-PDU, or a service model's type such as E2SM-KPM-IndicationMessage.",
+            help="E2AP-PDU, or a service model's type such as E2SM-KPM-IndicationMessage. "
+            "UL-DCCH-Message reads an RRC MeasurementReport.",
         ),
     ] = "E2AP-PDU",
     dialect: Annotated[
@@ -34,7 +35,7 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Decode an E2AP PDU, or a KPM or RC value, from aligned PER."""
+    """Decode an E2AP PDU, a KPM or RC value, or an RRC MeasurementReport."""
     import yaml
 
     from honor.e2.codec import E2Error

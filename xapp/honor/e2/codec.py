@@ -1,4 +1,4 @@
-"""Aligned PER through asn1tools, behind one error type."""
+"""PER through asn1tools, behind one error type."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,8 +47,8 @@ class Schema:
     `strict` checks ranges in what is read too, for values that an answer must repeat.
     """
 
-    def __init__(self, *names: str, strict: bool = False) -> None:
-        self._names, self._strict = ("nodes", *names), strict
+    def __init__(self, *names: str, strict: bool = False, aligned: bool = True) -> None:
+        self._names, self._strict, self._aligned = ("nodes", *names), strict, aligned
 
     @cached_property
     def compiled(self) -> Any:
@@ -57,7 +57,7 @@ class Schema:
         folder = files("honor.e2") / "asn1"
         body = "".join((folder / f"{name}.asn").read_text("ascii") for name in self._names)
         text = f"Honor DEFINITIONS AUTOMATIC TAGS ::= BEGIN\n{body}END"
-        return asn1tools.compile_string(text, "per")
+        return asn1tools.compile_string(text, "per" if self._aligned else "uper")
 
     def encode(self, type_name: str, value: Tree) -> bytes:
         compiled = self.compiled

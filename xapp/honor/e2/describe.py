@@ -5,11 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from honor.e2 import e2ap, e42, kpm, rc
+from honor.e2 import e2ap, e42, kpm, rc, rrc
 from honor.e2.codec import E2Error, Schema, Tree, from_bits
 from honor.e2.dialects import wineslab
 from honor.e2.e2ap import pdu
 from honor.e2.e2ap.messages import Version
+from honor.e2.levels import SCALES
+from honor.e2.rc import reports
 from honor.e2.settings import DialectName
 
 PDU = "E2AP-PDU"
@@ -18,6 +20,9 @@ _KPM_TRIGGER, _KPM_ACTION = "E2SM-KPM-EventTriggerDefinition", "E2SM-KPM-ActionD
 _KPM_FUNCTION, _RC_FUNCTION = "E2SM-KPM-RANfunction-Description", "E2SM-RC-RANFunctionDefinition"
 _RC_HEADER, _RC_MESSAGE = "E2SM-RC-ControlHeader", "E2SM-RC-ControlMessage"
 _RC_OUTCOME = "E2SM-RC-ControlOutcome"
+_RC_TRIGGER, _RC_ACTION = "E2SM-RC-EventTrigger", "E2SM-RC-ActionDefinition"
+_RC_REPORT_HEADER, _RC_REPORT = "E2SM-RC-IndicationHeader", "E2SM-RC-IndicationMessage"
+_RRC = "UL-DCCH-Message"
 
 
 def _readers(schema: Schema, *types: str) -> dict[str, Callable[[bytes], Tree]]:
@@ -27,11 +32,49 @@ def _readers(schema: Schema, *types: str) -> dict[str, Callable[[bytes], Tree]]:
     return {type_name: reader(type_name) for type_name in types}
 
 
+def _rrc(data: bytes) -> Tree:
+    """Each code stands beside its value, which is the lower edge of its step."""
+
+    def with_values(tree: Tree) -> Tree:
+        if isinstance(tree, list | tuple):
+            return type(tree)(map(with_values, tree))
+        if not isinstance(tree, dict):
+            return tree
+        members = {}
+        for name, value in tree.items():
+            members[name] = with_values(value)
+            if quantity := rrc.QUANTITIES.get(name):
+                members[quantity.value] = SCALES[quantity].to_db(value)
+        return members
+
+    return {"measurementReport": with_values(rrc.results_tree(data))}
+
+
+def _rc_report(data: bytes) -> Tree:
+    """A message copy's RRC message and UE id are octet strings, and are read too."""
+    tree = rc.SCHEMA.decode_exactly(_RC_REPORT, data)
+    form, body = tree["formats"]
+    inner: dict[int, tuple[str, Callable[[bytes], Tree]]] = {
+        reports.RRC_MESSAGE: (_RRC, _rrc),
+        reports.UE_ID: ("UEID", lambda octets: rc.SCHEMA.decode_exactly("UEID", octets)),
+    }
+    for parameter in body["ranP-List"] if form == "format1" else ():
+        id_ = parameter["ranParameter-ID"]
+        if id_ in inner and isinstance(octets := reports.values_of([parameter]).get(id_), bytes):
+            name, read = inner[id_]
+            with suppress(E2Error):
+                parameter[name] = read(octets)
+    return tree
+
+
 _STANDARD = {
     **_readers(kpm.SCHEMA, _KPM_FUNCTION, _KPM_TRIGGER, _KPM_ACTION),
     _KPM_HEADER: kpm.header_tree,
     _KPM_MESSAGE: lambda data: kpm.message_tree(data, exactly=True),
     **_readers(rc.SCHEMA, _RC_FUNCTION, _RC_HEADER, _RC_MESSAGE, _RC_OUTCOME),
+    **_readers(rc.SCHEMA, _RC_TRIGGER, _RC_ACTION, _RC_REPORT_HEADER),
+    _RC_REPORT: _rc_report,
+    _RRC: _rrc,
 }
 _WINESLAB = _readers(
     wineslab.SCHEMA, _KPM_TRIGGER, _KPM_HEADER, _KPM_MESSAGE, _RC_HEADER, _RC_MESSAGE
@@ -39,13 +82,13 @@ _WINESLAB = _readers(
 TYPES = (PDU, *_STANDARD)
 
 _PAYLOADS = {
-    "RICindicationHeader": [_KPM_HEADER],
-    "RICindicationMessage": [_KPM_MESSAGE],
+    "RICindicationHeader": [_KPM_HEADER, _RC_REPORT_HEADER],
+    "RICindicationMessage": [_KPM_MESSAGE, _RC_REPORT],
     "RICcontrolHeader": [_RC_HEADER],
     "RICcontrolMessage": [_RC_MESSAGE],
     "RICcontrolOutcome": [_RC_OUTCOME],
-    "ricEventTriggerDefinition": [_KPM_TRIGGER],
-    "ricActionDefinition": [_KPM_ACTION],
+    "ricEventTriggerDefinition": [_KPM_TRIGGER, _RC_TRIGGER],
+    "ricActionDefinition": [_KPM_ACTION, _RC_ACTION],
     "ranFunctionDefinition": [_KPM_FUNCTION, _RC_FUNCTION],
 }
 """What E2AP's opaque members hold when the function is KPM or RC."""

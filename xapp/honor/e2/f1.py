@@ -1,9 +1,9 @@
 """A node's cells, as it lists them in the F1 Setup Request inside its E2 setup."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from honor.cells import Cell, plmn_of
-from honor.e2.codec import E2Error, Schema, Tree, boundary, from_cgi, to_bits, to_cgi
+from honor.e2.codec import E2Error, Schema, Tree, boundary, from_bits, from_cgi, to_bits, to_cgi
 from honor.e2.e2ap.pdu import ie
 
 SCHEMA = Schema("f1ap")
@@ -17,13 +17,18 @@ _CARRIER = {
     "bandwidth": {"scs": "scs120", "nrbIndex": {"index": 10}},
 }
 _PCIS = 1008
+_CGI_EXTENSIONS = 0b11
 
 
-def setup_request(du_id: int, cells: Sequence[Cell]) -> bytes:
+def setup_request(
+    du_id: int, cells: Sequence[Cell], pcis: Mapping[Cell, int] | None = None
+) -> bytes:
+    """F1AP demands a PCI, so without `pcis` each cell gets one that follows from its identity."""
+
     def served(cell: Cell) -> Tree:
         information = {
             "nRCGI": to_cgi(cell),
-            "pci": cell % _PCIS,
+            "pci": pcis[cell] if pcis else cell % _PCIS,
             "plmns": [{"plmn": plmn_of(cell)}],
             "mode": ("tdd", _CARRIER),
             "measurementTiming": b"",
@@ -52,14 +57,21 @@ def setup_response() -> bytes:
     return SCHEMA.encode("F1AP-PDU", ("successful", procedure))
 
 
-def served_cells(request: bytes) -> tuple[Cell, ...]:
+def served_cells(request: bytes) -> dict[Cell, int | None]:
+    """Each with its PCI, unless its NR CGI has extensions, of which no release defines any."""
     with boundary("not a valid F1 Setup Request"):
         kind, procedure = SCHEMA.decode("F1AP-PDU", request)
         if kind != "initiating" or procedure["procedureCode"] != _F1_SETUP:
             raise E2Error("the F1 message is no F1 Setup Request")
-        return tuple(
-            from_cgi(SCHEMA.decode("ServedCellStart", item["value"]))
+        starts = [
+            SCHEMA.decode("ServedCellStart", item["value"])
             for member in SCHEMA.decode("Message", procedure["value"])["protocolIEs"]
             if member["id"] == _CELLS
             for item in SCHEMA.decode("ServedCells", member["value"])
-        )
+        ]
+    return {from_cgi(start): _pci(start) for start in starts}
+
+
+def _pci(start: Tree) -> int | None:
+    readable = not from_bits(start["flags"]) & _CGI_EXTENSIONS and start["pci"] < _PCIS
+    return start["pci"] if readable else None

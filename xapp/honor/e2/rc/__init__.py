@@ -1,7 +1,7 @@
 """E2SM-RC 1.03 to 5.00: handover, and the addition and release of secondary nodes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, TypeAlias
 
@@ -28,6 +28,11 @@ class Service(Enum):
 
 
 _STYLE_NAMES = {3: "Connected mode mobility control", 5: "Dual connectivity control"}
+_REPORT_STYLES = {  # Its name, its trigger's name and its message format
+    1: ("Message Copy", "Message Event", 1),
+    4: ("UE Information", "UE Information Change", 2),
+    5: ("On Demand Report", "On Demand", 4),
+}
 _ACTION_NAMES = {
     Service.HANDOVER: "Handover Control",
     Service.ADD: "DC Secondary Node Addition Control",
@@ -74,12 +79,22 @@ class FunctionDefinition:
     """Per style and action id, the parameters' names by their ids."""
     short_name: str = SHORT_NAME
     oid: str = OID
+    reports: dict[int, dict[int, str]] = field(default_factory=dict)
+    """Per report style, the parameters' names by their ids."""
+    counts_from_0: bool = False
+    """FlexRIC's agent gives triggers and formats as C enumerators, in place of their numbers."""
 
     def offers(self, service: Service) -> bool:
         return service.value in self.actions
 
 
-def encode_function(services: Sequence[Service]) -> bytes:
+def encode_function(
+    services: Sequence[Service], reports: Mapping[int, Mapping[int, str]] | None = None
+) -> bytes:
+    return SCHEMA.encode("E2SM-RC-RANFunctionDefinition", function_tree(services, reports or {}))
+
+
+def function_tree(services: Sequence[Service], reports: Mapping[int, Mapping[int, str]]) -> Tree:
     def action(service: Service) -> Tree:
         parameters = [{"id": id_, "name": name} for id_, name in _PARAMETERS[service].items()]
         return {"id": service.value[1], "name": _ACTION_NAMES[service], "parameters": parameters}
@@ -97,7 +112,24 @@ def encode_function(services: Sequence[Service]) -> bytes:
     ]
     name = function_name(SHORT_NAME, OID, "RAN Control")
     tree = {"ranFunction-Name": name, "control": {"styles": styles}}
-    return SCHEMA.encode("E2SM-RC-RANFunctionDefinition", tree)
+    if reports:
+        triggers = [{"style": s, "name": _REPORT_STYLES[s][1], "format": s} for s in reports]
+        tree["eventTrigger"] = {"styles": triggers}
+        tree["report"] = {"styles": [_report_style(*item) for item in reports.items()]}
+    return tree
+
+
+def _report_style(style: int, parameters: Mapping[int, str]) -> Tree:
+    name, _, message_format = _REPORT_STYLES[style]
+    return {
+        "style": style,
+        "name": name,
+        "triggerStyle": style,
+        "actionFormat": 1,
+        "headerFormat": 1,
+        "messageFormat": message_format,
+        "parameters": [{"id": id_, "name": name} for id_, name in parameters.items()],
+    }
 
 
 def decode_function(data: bytes) -> FunctionDefinition:
@@ -108,7 +140,14 @@ def decode_function(data: bytes) -> FunctionDefinition:
         for action in style.get("actions", ())
     }
     name = tree["ranFunction-Name"]
-    return FunctionDefinition(actions, name["ranFunction-ShortName"], name["ranFunction-E2SM-OID"])
+    styles = tree.get("report", {}).get("styles", ())
+    return FunctionDefinition(
+        actions,
+        name["ranFunction-ShortName"],
+        name["ranFunction-E2SM-OID"],
+        {s["style"]: {p["id"]: p["name"] for p in s.get("parameters", ())} for s in styles},
+        any(style["actionFormat"] == 0 for style in styles),
+    )
 
 
 def encode_header(ue: UeId, service: Service) -> bytes:

@@ -1,0 +1,76 @@
+"""The MeasurementReport of NR RRC (TS 38.331 5.5.5): what a UE says of the cells that it hears."""
+
+from typing import NamedTuple
+
+from honor.e2.codec import E2Error, Schema, Tree, present
+from honor.reports import Quantity
+
+SCHEMA = Schema("rrc", aligned=False)
+PCI_COUNT = 1008  # TS 38.211 7.4.2.1
+MAX_OCTETS = 9000  # TS 38.323 4.3.1: the largest PDCP SDU
+QUANTITIES = {"rsrp": Quantity.RSRP, "rsrq": Quantity.RSRQ, "sinr": Quantity.SINR}
+"""In the order of `CellResult`'s codes."""
+
+
+class CellResult(NamedTuple):
+    """Codes from 0 to 127. A UE may leave out any of them, and the PCI too."""
+
+    pci: int | None
+    rsrp: int | None = None
+    rsrq: int | None = None
+    sinr: int | None = None
+
+
+class MeasurementReport(NamedTuple):
+    meas_id: int
+    serving: CellResult
+    """The primary cell."""
+    neighbours: tuple[CellResult, ...] = ()
+
+
+def encode(report: MeasurementReport) -> bytes:
+    """A whole UL-DCCH-Message, with each cell's results as those of its SSB."""
+
+    def cell(result: CellResult) -> Tree:
+        codes = present(dict(zip(QUANTITIES, result[1:], strict=True)))
+        return present({"physCellId": result.pci, "measResult": {"cellResults": {"ssb": codes}}})
+
+    results = {
+        "measId": report.meas_id,
+        "serving": [{"servCellId": 0, "cell": cell(report.serving)}],
+        "neighbours": ("nr", [*map(cell, report.neighbours)]) if report.neighbours else None,
+    }
+    message = {
+        "alternative": 0,
+        "criticalExtension": False,
+        "nonCriticalExtensions": (b"\0", 2),
+        "measResults": present(results),
+    }
+    return SCHEMA.encode("UL-DCCH-Message", message)
+
+
+def results_tree(data: bytes) -> Tree:
+    if len(data) > MAX_OCTETS:
+        raise E2Error(f"an RRC message of {len(data)} bytes is over the {MAX_OCTETS} allowed")
+    if data and data[0] >> 2:
+        raise E2Error("this UL-DCCH-Message is no MeasurementReport (or has its PDCP header still)")
+    return SCHEMA.decode("UL-DCCH-Message", data)["measResults"]
+
+
+def decode(data: bytes) -> MeasurementReport:
+    """Beams, secondary cells and the cells of other radio technologies are passed over."""
+    results = results_tree(data)
+    primary = min(results["serving"], key=lambda entry: entry["servCellId"])
+    form, neighbours = results.get("neighbours", (None, None))
+    others = [*(neighbours if form == "nr" else ())]
+    others += [primary["bestNeighbour"]] if "bestNeighbour" in primary else []
+    # Results on two kinds of reference signal cannot be compared, so a report gives one kind.
+    signal = "ssb" if "ssb" in primary["cell"]["measResult"]["cellResults"] else "csi-RS"
+
+    def result(cell: Tree) -> CellResult:
+        pci, codes = cell.get("physCellId"), cell["measResult"]["cellResults"].get(signal, {})
+        if pci is not None and pci >= PCI_COUNT:
+            raise E2Error(f"not a valid UL-DCCH-Message: there is no PCI {pci}")
+        return CellResult(pci, codes.get("rsrp"), codes.get("rsrq"), codes.get("sinr"))
+
+    return MeasurementReport(results["measId"], result(primary["cell"]), (*map(result, others),))
