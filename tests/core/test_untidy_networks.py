@@ -157,12 +157,14 @@ def test_cells_that_report_out_of_phase_are_source_and_target_alike():
     assert targets(controller("a3"), map(snapshot, range(0, 30, 5))) == [(2,)]
 
 
-def test_an_old_measurement_moves_no_one():
+@pytest.mark.parametrize(("opens_in_slot", "moves"), [(4, True), (5, False)])
+def test_an_old_measurement_moves_no_one(opens_in_slot, moves):
     steering = controller("threshold", forbidden=frozenset({2}))
-    steering.decide(Snapshot(0, CELLS, [Report(7, (1,), WANTS_2)], lists_all=False))
-    steering.rules = Rules()
     own = [Report(7, (1,), {1: -10.0}, kind=ReportKind.PARTIAL)]
-    assert not steering.decide(Snapshot(5, CELLS, own, lists_all=False)).controls
+    steering.decide(Snapshot(0, CELLS, [Report(7, (1,), WANTS_2)]))
+    targets(steering, (Snapshot(slot, CELLS, own) for slot in range(1, opens_in_slot)))
+    steering.rules = Rules()
+    assert bool(steering.decide(Snapshot(opens_in_slot, CELLS, own)).controls) == moves
 
 
 def test_an_event_report_is_decided_at_once_beside_what_was_known():
@@ -207,6 +209,20 @@ class Columns(Policy):
 class Raises(Policy):
     def decide(self, snapshot):
         raise KeyError
+
+
+class Trusting(Policy):
+    """It takes the level of each UE's own cell for granted, and sends everyone to cell 2."""
+
+    def decide(self, snapshot):
+        self.seen = [r.sinr_db[r.serving[0]] for r in snapshot.vehicles], snapshot.limits.promised
+        return {report.vehicle: (2,) for report in snapshot.vehicles}
+
+
+def test_a_users_policy_is_spared_the_ues_without_a_level_and_their_seats_are_kept():
+    road = network(Trusting, {7: (1, WANTS_2), 8: (2, {})}, capacity=1).run(0.1)
+    assert road.controller.policy.seen == ([-10.0], {2: 1})
+    assert (road.controls, road.decisions[0].dropped) == ([], {"full_cell": 1})
 
 
 def test_a_campaign_refuses_a_policy_that_returns_column_numbers():

@@ -46,7 +46,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Decision:
     snapshot: Snapshot
-    """All that was known, as the policy saw it."""
+    """All that was known, with the limits that held."""
     controls: tuple[Control, ...] = ()
     """To be sent. Empty in decide-only mode."""
     withheld: tuple[Control, ...] = ()

@@ -14,6 +14,9 @@ class Policy(ABC):
 
     needs: frozenset[str] = frozenset({"sinr_db"})
     """The fields of `VehicleReport` that every steered node must report. `sinr_db` is any level."""
+    sees_unmeasured = False
+    """Whether it is also shown the UEs without a recent level of their own cell, which must stay.
+    Otherwise their seats count among `Limits.promised`."""
     spec = ""
     """Its name and settings, as `make_policy` got them."""
     model_sha256: str | None = None

@@ -71,7 +71,7 @@ class Limits:
     draining: frozenset[Cell] = frozenset()
     """Closed cells whose vehicles leave as soon as they hear a usable cell with room."""
     promised: Mapping[Cell, int] = field(default_factory=dict)
-    """Seats that handovers under way will take."""
+    """Seats that are spoken for: by handovers under way, and by UEs that are not shown."""
     barred: frozenset[tuple[Vehicle, Cell]] = frozenset()
     """Targets that these vehicles may not be sent to."""
     unwanted: frozenset[tuple[Vehicle, Cell]] = frozenset()

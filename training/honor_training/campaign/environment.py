@@ -113,8 +113,9 @@ class HandoverEnv(gymnasium.Env[Observation, Action]):
             for vehicle, row in self._row_of.items()
             if action[row] != STAY
         }
-        self._advance(self._ran, self._controller.decide(before).association)
-        info: dict[str, Any] = {"snapshot": self._snapshot}
+        decision = self._controller.decide(before)
+        self._advance(self._ran, decision.association)
+        info: dict[str, Any] = {"snapshot": self._snapshot, "dropped": dict(decision.dropped)}
         over = self._slots_left <= 0
         duration_s = self._spec.duration_s
         cut = over and bool(duration_s and self._ran.slots + 1 > duration_s / self.road.slot_s)

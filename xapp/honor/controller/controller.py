@@ -1,8 +1,9 @@
 """One decision, from the reports that have arrived to the controls that may be sent."""
 
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import chain, compress
 from math import isfinite
 
 import numpy as np
@@ -217,8 +218,7 @@ class Controller:
         moves: dict[Vehicle, tuple[Cell, ...]] = {}
         error: Exception | None = None
         try:
-            asked = replace(limits, pinned=limits.pinned.union(fallbacks)) if fallbacks else limits
-            intended = self.policy.decide(replace(known, limits=asked) if fallbacks else known)
+            intended = self.policy.decide(self._shown(known, fallbacks))
             fallbacks = {
                 v: why for v, why in self.policy.fallbacks.items() if v in current
             } | fallbacks
@@ -242,6 +242,25 @@ class Controller:
             )
             moves |= vetting.allowed(self._fallback.match(known.cells, own), own, moves)
         return moves, fallbacks, error
+
+    def _shown(self, known: Snapshot, withheld: Collection[Vehicle]) -> Snapshot:
+        """What the policy sees. The `withheld` are pinned."""
+        if withheld:
+            known = replace(
+                known, limits=replace(known.limits, pinned=known.limits.pinned.union(withheld))
+            )
+        reports, limits = known.reports, known.limits
+        measured = ~np.isnan(reports.level_db[:, 0])
+        if self.policy.sees_unmeasured or measured.all():
+            return known
+        seats = Counter(chain(*compress(reports.serving_cells, ~measured)))
+        return replace(
+            known,
+            reports=reports.take(measured),
+            limits=replace(limits, promised=seats + Counter(limits.promised)),
+            identities=[ue.identity for ue in compress(self._connected, measured)],
+            periods_s=None if known.periods_s is None else known.periods_s[measured],
+        )
 
     def _within_seats_and_cap(
         self, moves: Association, limits: Limits, vetting: Vetting

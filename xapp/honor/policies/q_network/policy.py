@@ -115,6 +115,8 @@ def check_model(model: Model) -> None:
 
 
 class Honor(TrackingPolicy):
+    sees_unmeasured = True  # Their cells are still busy, and interfere.
+
     def __init__(self, road: Road, model: Model, settings: HonorSettings) -> None:
         super().__init__(road, CONSTANTS_S)
         check_model(model)
