@@ -92,10 +92,10 @@ services:
       HONOR_A1_URL: http://bridge:8088
       HONOR_REDIS_HOST: redis
       HONOR_MODELS_DIR: /var/lib/honor/models
+      HONOR_CAPACITY: ${HONOR_CAPACITY-1} # the highway's; deploy/freeway.env has the freeway's
       # From your shell or --env-file, where they are set.
       HONOR_POLICY:
       HONOR_MODEL:
-      HONOR_CAPACITY:
       HONOR_CLUSTER_SIZE:
       HONOR_PERIOD_MS:
       HONOR_VAP_CELLS:

@@ -52,7 +52,13 @@ async def measure(rsus, seconds):
     vehicles, count = rsus * 3 // 4, round(seconds / SLOT_S)
     slots = list(itertools.islice(measurements(rsus, vehicles), WARM_UP_SLOTS + count))
     with tempfile.TemporaryDirectory() as traces:
-        settings = {"policy": "honor", "lock_step": False, "record_dir": traces, "silence_s": 600}
+        settings = {
+            "policy": "honor",
+            "capacity": 1,
+            "lock_step": False,
+            "record_dir": traces,
+            "silence_s": 600,
+        }
         async with feeding(LongRoad.cells(rsus)) as feeder, our_xapp(feeder, **settings) as xapp:
             road, first_slot = LongRoad(feeder), round(time.time() / SLOT_S)
             gc.freeze()

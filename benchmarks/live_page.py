@@ -6,35 +6,28 @@ import time
 from collections import Counter, defaultdict
 
 from honor.association import Association
-from honor.controller import Rules
-from honor.oam.alarms import Problems
+from honor.controller import Controller
 from honor.oam.live.feed import Cursor
 from honor.oam.live.watch import Watch
 from honor.policies import make_policy
-from honor.service.settings import Settings
-from honor.service.steering import Steering, Step
 from honor_sim import RunSpec, open_ran
 
 
 async def main() -> None:
     ran = open_ran(RunSpec(density=0.4))
-    steering = Steering(Settings(), Problems())
-    steering.rule(Rules())
-    steering.steer_with(make_policy("honor", ran.road), ran.road)
-    assert steering.controller
-    closed, opened = (Watch(steering, lambda: defaultdict(dict)) for _ in range(2))
+    controller = Controller(make_policy("honor", ran.road))
+    closed, opened = (Watch(controller, lambda: defaultdict(dict)) for _ in range(2))
     feed = json.loads(await opened.answer(Cursor()))["feed"]
     spent_ns = Counter[str]()
     moves: Association = {}
     slots = 0
     while snapshot := ran.step(moves):
         marks = [time.thread_time_ns()]
-        decision = steering.controller.decide(snapshot)
-        step = Step(snapshot, 0.0, decision)
+        decision = controller.decide(snapshot)
         marks.append(time.thread_time_ns())
-        closed.stepped(step)
+        closed.show(snapshot, decision, decided=True)
         marks.append(time.thread_time_ns())
-        opened.stepped(step)
+        opened.show(snapshot, decision, decided=True)
         marks.append(time.thread_time_ns())
         await opened.answer(Cursor(feed, slots))
         marks.append(time.thread_time_ns())

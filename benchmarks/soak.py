@@ -28,7 +28,12 @@ async def main(slots):
     )
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as traces:
-        settings = {"policy": "honor", "record_dir": traces, "record_limit_gb": 8 / 1024}
+        settings = {
+            "policy": "honor",
+            "capacity": 1,
+            "record_dir": traces,
+            "record_limit_gb": 8 / 1024,
+        }
         async with feeding(LongRoad.cells(RSUS)) as feeder, running(feeder, **settings) as xapp:
             await feeder.connect()
             road = LongRoad(feeder)

@@ -19,15 +19,13 @@ def timed(stage, function):
 
 if __name__ == "__main__":
     from honor.controller import Controller
-    from honor.service.controls import Dispatcher
-    from honor.service.steering import Steering
-    from honor.sources.kpm.slot import SlotReports
+    from honor.service.controls import Controls
+    from honor.sources.kpm.source import KpmSource
     from honor_cli.main import main
 
-    Steering._read = timed("reports", Steering._read)
-    SlotReports.snapshot = timed("reports", SlotReports.snapshot)
+    KpmSource.poll = timed("reports", KpmSource.poll)
     Controller.decide = timed("decision", Controller.decide)
-    Dispatcher.commands = timed("controls", Dispatcher.commands)
+    Controls.commands = timed("controls", Controls.commands)
     try:
         main()
     finally:

@@ -17,7 +17,7 @@ import torch
 from feeder import cpu_s, feeding, our_xapp, process
 
 from honor.association import association_of, changes
-from honor.controller import drive
+from honor.controller import campaign_controller, drive
 from honor.e2.dialects import open_dialect
 from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.policies import make_policy
@@ -110,8 +110,10 @@ async def main(options):
         contenders.append(Contender(name, feeder, xapp, runs["honor-paper"]))
         for policy, snapshots in runs.items():
             feeder = await stack.enter_async_context(feeding(cells))
+            rules = campaign_controller(make_policy(policy, road_of(spec))).rules
+            settings = {"capacity": road_of(spec).capacity, "guard": rules.guard}
             timed = [sys.executable, HERE / "stages.py", "xapp"]
-            started = our_xapp(feeder, timed, policy=policy, log_level="warning")
+            started = our_xapp(feeder, timed, policy=policy, log_level="warning", **settings)
             xapp = await stack.enter_async_context(started)
             contenders.append(Contender(f"ours, {policy}", feeder, xapp, snapshots))
         for contender in contenders:

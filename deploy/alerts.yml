@@ -105,8 +105,31 @@ groups:
           summary: "{{ $labels.instance }} loses slots from its trace"
           description: The disk is full or stalls. Steering goes on.
 
+      - alert: HonorSteeringHarms
+        # The guard holds a cell for 10 s at first, so the alarm comes and goes.
+        expr: max_over_time(honor_problem{topic=~"bouncing|failing links"}[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has handed cells to the A3 rule: {{ $labels.topic }}"
+          description: The policy did harm there. Run `honor doctor`, which names the cells.
+
+      - alert: HonorPolicyFailing
+        expr: max_over_time(honor_problem{topic="decision"}[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The policy of {{ $labels.instance }} fails, and the A3 rule decides"
+          description: The xApp's log has the traceback.
+
+      - alert: HonorUesHeldBack
+        expr: honor_problem{topic=~"dropped moves|unmade handovers|unmeasured UEs|overfull cells|undrained cells|unmet preferences"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot move some UEs: {{ $labels.topic }}"
+          description: Run `honor doctor`, and see docs/troubleshooting.md.
+
       - alert: HonorProblem
-        expr: honor_problem{topic!="fallback"} == 1
+        expr: honor_problem{topic!~"fallback|bouncing|failing links|decision|dropped moves|unmade handovers|unmeasured UEs|overfull cells|undrained cells|unmet preferences"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -1,89 +1,114 @@
-"""The steering loop with no socket and no clock: a test says what arrives, and when."""
+"""The xApp with no socket and no wall clock: a test says what arrives, and when."""
 
 import gc
+import itertools
 from collections import deque
 
+from honor.clock import LockStepClock
 from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.e2.node import Node
-from honor.oam.alarms import Problems
-from honor.ric.osc.rmr import Message, MessageType
-from honor.ric.osc.submgr import Instance, Notification
-from honor.ric.osc.subscriptions import Create, Delete
-from honor.service.pilot import Pilot
-from honor.service.recording import Recording
-from honor.service.settings import Settings
-from honor.service.steering import Steering
+from honor.ric.interface import CONNECTED, E2Message, Ric, SubscriptionStatus
+from honor.service.app import Xapp
+from honor.service.settings import XappSettings
 from scripted_ric import CELLS, FIRST_SLOT, info_of, name_of
 
 
-class Bench:
-    def __init__(self, **settings):
-        settings = Settings(**{"policy": "threshold", "decide_only": False} | settings)
-        self.problems = Problems()
-        self.steering = Steering(settings, self.problems)
-        self.pilot = Pilot(settings, self.steering, Recording(settings), self.problems)
-        self.nodes = {}
+class MemoryRic(Ric):
+    """Every subscription stands at once, and controls go into a list."""
+
+    def __init__(self):
+        self.infos = {}
+        self.instances = {}
+        self.commands = []
+        self._numbers = itertools.count(1)
+
+    def joined(self, listener, http_port):
+        raise NotImplementedError("a Bench is not run")
+
+    async def nodes(self):
+        return dict.fromkeys(self.infos, CONNECTED)
+
+    async def node(self, name):
+        return self.infos[name]
+
+    def subscribe(self, requests):
+        number = next(self._numbers) if requests.keys() - self.instances.keys() else None
+        self.instances = {request: self.instances.get(request, number) for request in requests}
+
+    def request_of(self, indication):
+        ours = (r for r, number in self.instances.items() if (r.node, number) == indication[:2])
+        return next(ours, None)
+
+    def heard(self, indication):
+        pass
+
+    def subscription(self, node):
+        return SubscriptionStatus("active")
+
+    def control(self, command, lost):
+        self.commands.append(command)
+
+    async def aclose(self):
+        pass
+
+
+class Bench(Xapp):
+    def __init__(self, sources=None, **settings):
+        settings = XappSettings(**{"policy": "threshold", "decide_only": False} | settings)
+        self.clock, self.ric = LockStepClock(settings.period_s), MemoryRic()
+        super().__init__(settings, self.clock, self.ric, sources)
         self.reportings = {}
         self.steps = []
-        self._meetings = 0
 
     async def meet(self, infos):
-        await self.pilot.start()
-        for info in infos:
-            self.steering.roster.connected(info)
-        await self.pilot.follow_roster()
-        subscriptions = self.steering.subscriptions
-        self._meetings += 1
-        actions = list(subscriptions.poll(0))
-        for delete in [action for action in actions if isinstance(action, Delete)]:
-            subscriptions.deleted(delete.subscription_id, -1)
-        actions += subscriptions.poll(0)
-        for create in [action for action in actions if isinstance(action, Create)]:
-            asked = create.request
-            result = Instance(
-                xapp_event_instance_id=create.event_id, e2_event_instance_id=self._meetings
-            )
-            subscriptions.accepted(create.event_id, asked.node, 0)
-            subscriptions.notified(
-                Notification(subscription_id=asked.node, subscription_instances=[result]), 0
-            )
-            if asked.node in self.nodes:
-                request = SubscriptionRequest(
-                    RequestId(123, self._meetings), asked.function, asked.trigger, asked.actions
-                )
-                self.reportings[asked.node] = self.nodes[asked.node].subscribe(request)[1]
+        """These are now the connected nodes."""
+        if self.switch.live is None:
+            await self.switch.start()
+        self.ric.infos = {info.name: info for info in infos}
+        await self.discovery.look()
+        await self.switch.follow_nodes()
         return self
 
     async def meet_ours(self, nodes=None):
-        self.nodes = {name_of(node.cells[0]): node for node in nodes or [Node([c]) for c in CELLS]}
-        return await self.meet(info_of(name, node) for name, node in self.nodes.items())
+        nodes = {name_of(node.cells[0]): node for node in nodes or [Node([c]) for c in CELLS]}
+        await self.meet(info_of(name, node) for name, node in nodes.items())
+        for asked, instance in self.ric.instances.items():
+            request = SubscriptionRequest(
+                RequestId(123, instance), asked.function, asked.trigger, asked.actions
+            )
+            self.reportings[asked.node] = nodes[asked.node].subscribe(request)[1]
+        return self
 
     def reports(self, cell, slot, cars, skew_ms=0):
         """What one node sends for a slot, counted from 0."""
-        name = name_of(cell)
-        pdus = self.reportings[name].indications((FIRST_SLOT + slot) * 100 + skew_ms, cars)
-        return [Message(MessageType.RIC_INDICATION, pdu, name, self._meetings) for pdu in pdus]
+        reporting = self.reportings[name_of(cell)]
+        pdus = reporting.indications((FIRST_SLOT + slot) * 100 + skew_ms, cars)
+        return [E2Message(name_of(cell), reporting.request.instance, pdu) for pdu in pdus]
 
     def deliver(self, now, messages=()):
         """Deadlines that pass before `now` fire first. Returns the slots that ended."""
-        steps = []
-        while (due_at := self.steering.joiner.due_at) is not None and due_at < now:
-            steps += self._poll(due_at)
+        before = len(self.steps)
+        self.clock.run_until(now)
         for message in messages:
-            self.steering.indication(message)
-        return steps + self._poll(now)
+            self.indications.receive(message)
+        self.indications.poll_soon()
+        self.clock.run_until(now)
+        if self.indications.crashed.done():
+            self.indications.crashed.result()
+        return self.steps[before:]
 
     def play(self, arrivals):
         """`arrivals` holds pairs of a time and messages, in any order."""
         for now, messages in sorted(arrivals, key=lambda arrival: arrival[0]):
             self.deliver(now, messages)
 
-    def _poll(self, now):
-        steps = self.steering.poll(now)
-        for step in steps:
-            self.steering.sent(step)
-        self.steps += steps
-        return steps
+    def _stepped(self, step):
+        super()._stepped(step)
+        self.steps.append(step)
+
+
+def burst(bench, slot, *cars, cells=CELLS):
+    return [message for cell in cells for message in bench.reports(cell, slot, cars)]
 
 
 def targets(steps):

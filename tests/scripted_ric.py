@@ -17,7 +17,7 @@ from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
 from honor.service.app import Xapp
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from honor.snapshot import VehicleReport
 
 A, B, C = CELLS = tuple(simulated_cell(index) for index in range(3))
@@ -66,7 +66,7 @@ class ScriptedRic:
         self.port = 0
         self.xapp_address = None
         self.rmr = None
-        self._ids = itertools.count(1)
+        self.ids = itertools.count(1)
         self._tasks = set()
 
     async def start(self):
@@ -234,7 +234,7 @@ class ScriptedRic:
             return web.Response(status=refusal or 503)
         client, (detail,) = body["ClientEndpoint"], body["SubscriptionDetails"]
         self.xapp_address = f"{client['Host']}:{client['RMRPort']}"
-        instance = next(self._ids)
+        instance = next(self.ids)
         rest_id = f"rest-{instance}"
         outcome = {
             "XappEventInstanceId": detail["XappEventInstanceId"],
@@ -287,7 +287,7 @@ async def started(nodes=None):
 @asynccontextmanager
 async def running(ric, subscribed=None, **changes):
     """An xApp in this process, once it has subscribed to that many nodes (by default all)."""
-    xapp, stop = Xapp(Settings(**ric.settings(**changes))), asyncio.Event()
+    xapp, stop = Xapp(XappSettings(**ric.settings(**changes))), asyncio.Event()
     earlier = set(ric.subscriptions)
     wanted = len(ric.connected) if subscribed is None else subscribed
 

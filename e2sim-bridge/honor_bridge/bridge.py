@@ -11,9 +11,9 @@ from typing import Any
 
 from aiohttp import web
 
+from honor.errors import cannot_listen
 from honor.metrics import Meter
 from honor.policies.huc.metrics import meter_for
-from honor.ric.osc.rmr.tcp import cannot_listen
 from honor_bridge import sctp
 from honor_bridge.dialing import Dialer
 from honor_bridge.link import Peer, join

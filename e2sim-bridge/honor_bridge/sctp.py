@@ -7,8 +7,7 @@ import struct
 from collections import deque
 from collections.abc import Callable
 
-from honor.errors import InputError
-from honor.ric.osc.rmr.tcp import cannot_listen
+from honor.errors import InputError, cannot_listen
 from honor_bridge.address import Address
 from honor_bridge.link import Peer
 

@@ -14,12 +14,14 @@ from typing import Any
 import aiohttp
 
 from honor.cells import Road, format_cell
+from honor.controller import campaign_controller
 from honor.errors import InputError
 from honor.metrics import RunMetrics
 from honor.oam.live.routes import page_url
 from honor.policies import make_policy
 from honor.policies.huc.metrics import metrics_from
 from honor.policies.huc.road import utility_of, vaps_of
+from honor.service.config import load_settings
 from honor_bridge.processes import Child, ProcessDied, child
 from honor_bridge.settings import LOCK_STEP
 from honor_sim import RunSpec, road_of
@@ -28,6 +30,13 @@ POLL_S = 0.1
 SUBSCRIBE_TIMEOUT_S = 300
 HOST = "127.0.0.1"
 _PLATFORM_VARIABLES = ("HONOR_", "RMR_", "DBAAS_", "XAPP_DESCRIPTOR_PATH")
+_OWN_SETTINGS = {
+    "policy": "from --policy",
+    "model": "from --model",
+    "record_dir": "from --record",
+    "lock_step": "from --speed",
+    **dict.fromkeys(("e2mgr_url", "submgr_url", "appmgr_url", "rmr_route_manager"), "itself"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +49,14 @@ class Trial:
     twin: str | None = None
     """The live page's baseline."""
     live_port: int = 0
+    assignments: tuple[str, ...] = ()
+    """Settings of the xApp, as `key=value`. They stand above those that the scenario gives."""
 
     def check(self) -> None:
-        """Refuse a bad policy, model or folder. The simulator checks its own input as it starts."""
+        """Refuse a bad policy, model, setting or folder. The simulator checks its own input."""
+        keys = load_settings(None, {}, self.assignments).model_fields_set
+        if taken := sorted(keys & _OWN_SETTINGS.keys()):
+            raise InputError(f"--set {taken[0]}: the test bed sets it {_OWN_SETTINGS[taken[0]]}")
         make_policy(self.policy, road_of(self.spec), self.model)
         if self.record:
             try:
@@ -58,7 +72,9 @@ class Result:
     """Of what the simulator gave, as `honor evaluate` has them."""
     anchor_wait_s: float
     wire: dict[str, int]
-    """As the xApp counted."""
+    """As the xApp counted, like the next two."""
+    fallback_share: float
+    dropped_moves: int
     warnings: str
     """What the bridge and the xApp logged."""
 
@@ -99,10 +115,13 @@ class _Testbed:
             status = await self._follow(f"http://{HOST}:{ports['http']}/status", progress)
         if xapp.process.returncode:
             raise xapp.failure()
+        counted = json.loads(xapp.output.read_text())
         return Result(
             metrics_from(status["run"]),
             status["anchor_wait_s"],
-            json.loads(xapp.output.read_text())["wire"],
+            counted["wire"],
+            counted["fallback_share"],
+            sum(counted["dropped_moves"].values()),
             "\n".join(filter(None, (bridge.last_words(), xapp.last_words()))),
         )
 
@@ -173,12 +192,15 @@ class _Testbed:
 
     def _xapp_options(self, ports: dict[str, int]) -> list[str]:
         trial, config = self._trial, self._folder / "xapp.json"
-        settings = xapp_settings(road_of(trial.spec), ports, trial.speed == LOCK_STEP)
+        road = road_of(trial.spec)
+        rules = campaign_controller(make_policy(trial.policy, road, trial.model)).rules
+        settings = xapp_settings(road, ports, trial.speed == LOCK_STEP)
+        settings |= {"decide_only": False, "guard": rules.guard, "on_policy_error": "stop"}
         config.write_text(json.dumps(settings))
         return _arguments(
             "xapp",
             "--json",
-            "--steer",
+            *(f"--set={assignment}" for assignment in trial.assignments),
             config=config,
             policy=trial.policy,
             model=trial.model,

@@ -15,7 +15,7 @@ from honor.oam.live.feed import Cursor, Feed, Json
 from honor.oam.live.routes import FEED_PATH, live_routes
 from honor.policies.huc.metrics import meter_for
 from honor.ran import Position
-from honor.ric.osc.rest import PlatformError, Service
+from honor.rest import PlatformError, Service
 from honor.snapshot import Snapshot
 from honor_bridge.nodes.traffic import Traffic
 from honor_bridge.twin import Twin

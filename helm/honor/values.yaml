@@ -10,8 +10,8 @@ imagePullSecrets: [] # as in a pod: [{name: my-registry}]
 steer: false
 # A policy's name, such as tuned or huc, or your own as package.module:Class.
 policy: honor
-# How many vehicles one RSU may serve.
-capacity: 1
+# How many vehicles one cell may serve. Default: no limit, or that of the test bed's scenario.
+capacity: null
 # The E2 nodes to steer, as patterns of their names. All others are left alone.
 nodes: ["*"]
 # The road's cells in the order of the model's RSUs; `honor doctor` drafts the list.

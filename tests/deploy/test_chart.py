@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from deploy.sandbox import run
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from honor_sim import RunSpec, road_of
 from support import ROOT, program
 
@@ -31,7 +31,7 @@ def objects(*values, **options):
 
 def settings(*values):
     config = objects(*values)["ConfigMap", "ricxapp-honor-settings"]
-    return Settings.model_validate(json.loads(config["data"]["config-file.json"]))
+    return XappSettings.model_validate(json.loads(config["data"]["config-file.json"]))
 
 
 def test_helm_lint_has_no_complaint():
@@ -94,6 +94,14 @@ def test_values_reach_the_xapp(policy):
 def test_the_freeway_values_describe_the_simulators_freeway():
     road = replace(road_of(RunSpec("freeway")), utility=None)
     assert settings(CHART / "values-freeway.yaml").road(road.cells) == road
+
+
+@pytest.mark.parametrize("scenario", ["highway", "freeway"])
+def test_cells_have_no_limit_but_that_of_the_test_beds_scenario(scenario):
+    assert settings().capacity is None
+    testbed = "testbed.enabled=true", "testbed.image.repository=x", f"testbed.scenario={scenario}"
+    assert settings(*testbed).capacity == road_of(RunSpec(scenario)).capacity
+    assert settings(*testbed, "capacity=3").capacity == 3
 
 
 def test_pull_secrets_and_an_existing_claim_reach_the_pod():

@@ -7,11 +7,11 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+from honor.ric.osc.descriptor import descriptor
 from honor.service.a1.policy_type import policy_type
 from honor.service.config import load_settings
-from honor.service.descriptor import descriptor
 from honor.service.schema import json_schema
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from support import ROOT
 
 DESCRIPTOR = ROOT / "deploy/xapp/config-file.json"
@@ -24,7 +24,7 @@ def read(path):
 @pytest.mark.parametrize(
     ("path", "document", "current"),
     [
-        ("deploy/xapp/schema.json", "schema", lambda: json_schema(Settings)),
+        ("deploy/xapp/schema.json", "schema", lambda: json_schema(XappSettings)),
         ("deploy/a1-policy-type.json", "policy-type", policy_type),
     ],
 )

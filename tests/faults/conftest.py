@@ -45,7 +45,9 @@ class Site:
         self.logs = []
         self._readers = []
         settings = xapp_settings(
-            Road(faulty_bridge.CELLS), {"http": ports["bridge"], "rmr": ports["rmr"]}, False
+            Road(faulty_bridge.CELLS, capacity=1),
+            {"http": ports["bridge"], "rmr": ports["rmr"]},
+            False,
         ) | {
             "http_port": ports["xapp"],
             "rmr_port": ports["data"],
@@ -54,6 +56,7 @@ class Site:
             "redis_port": ports["redis"],
             "record_dir": str(self.traces),
             "policy": "threshold",  # It hands over at every chance.
+            "guard": False,  # Its vehicles bounce by design.
         }
         (config := folder / "xapp.json").write_text(json.dumps(settings))
         redis = ["--bind", "127.0.0.1", "--port", ports["redis"], "--save", "", "--dir", folder]

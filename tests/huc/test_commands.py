@@ -54,7 +54,7 @@ def test_huc_steers_the_highway_by_handover_alone():
 async def test_a1_switches_to_it_and_a_weight_alone_keeps_the_price_of_a_handover(policy):
     async with started() as ric, running(ric, rate_weight=0.5) as xapp:
         assert (await ric.a1("mode", {"policy": policy}))["status"] == "OK"
-        assert type(xapp.steering.controller.policy).__name__.lower() == policy.replace("-", "")
+        assert type(xapp.controller.policy).__name__.lower() == policy.replace("-", "")
         assert await ric.step(car(1, A, best=B), car(2, C)) == {1: B}
         assert (await ric.a1("mode", {"policy": "dual"}))["status"] == "ERROR"
 

@@ -46,6 +46,9 @@ tests:
       - {series: 'honor_fallbacks_total{job="j",instance="a",reason="unfamiliar_input"}', values: 0+500x30}
       - {series: 'honor_unrecorded_slots_total{job="j",instance="a"}', values: 0+600x30}
       - {series: 'honor_problem{job="j",instance="a",topic="Redis"}', values: 1x30}
+      - {series: 'honor_problem{job="j",instance="a",topic="bouncing"}', values: _x27 1 stale}
+      - {series: 'honor_problem{job="j",instance="a",topic="decision"}', values: 1x30}
+      - {series: 'honor_problem{job="j",instance="a",topic="unmade handovers"}', values: 1x30}
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -59,6 +62,9 @@ tests:
           - {labels: '{alertname="HonorHandoversNotMade"}', value: 1}
           - {labels: '{alertname="HonorFallingBack"}', value: 1}
           - {labels: '{alertname="HonorRecordingLost"}', value: 1}
+          - {labels: '{alertname="HonorSteeringHarms"}', value: 1}
+          - {labels: '{alertname="HonorPolicyFailing"}', value: 1}
+          - {labels: '{alertname="HonorUesHeldBack"}', value: 1}
           - {labels: '{alertname="HonorProblem"}', value: 1}
 
   - name: dead

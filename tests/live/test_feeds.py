@@ -10,7 +10,7 @@ from honor.cells import Road
 from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE
 from honor.errors import InputError
 from honor.oam.live import playback, watch
-from honor.oam.live.feed import Cursor
+from honor.oam.live.feed import Cursor, Feed
 from honor.oam.live.playback import Playback
 from honor.policies.threshold import Threshold
 from honor.ric.osc.rmr import MessageType
@@ -36,14 +36,14 @@ def outcomes(answer):
 
 async def test_nothing_is_computed_while_nobody_watches(ric, monkeypatch):
     asked = []
-    monkeypatch.setattr(Threshold, "values", lambda self, vehicle: asked.append(vehicle) or {})
+    monkeypatch.setattr(Feed, "add", lambda self, snapshot, **_: asked.append(snapshot.slot))
     async with running(ric) as xapp:
         assert await ric.step(car(1, A, best=B)) == {1: B}
         assert (await feed(xapp))["frames"] == []
         await ric.step(car(2, A, best=C))
         monkeypatch.setattr(watch, "WATCH_S", -1)
         assert await ric.step(car(2, C), car(3, C, best=A)) == {3: A}
-        assert asked == [2]
+        assert asked == [ric.slot - 1]
         assert (await feed(xapp))["frames"] == []
 
 
@@ -87,7 +87,7 @@ async def test_a_page_gets_only_the_frames_that_it_lacks(ric, monkeypatch):
         assert (await get(xapp, "/live/feed?count=many"))[0] == 400
 
 
-async def test_a_policy_with_bad_values_steers_on(ric, monkeypatch):
+async def test_bad_values_or_a_fault_in_the_feed_stop_no_steering(ric, monkeypatch):
     async with running(ric) as xapp:
         await feed(xapp)
         monkeypatch.setattr(Threshold, "values", lambda self, vehicle: {A: math.nan})
@@ -95,6 +95,8 @@ async def test_a_policy_with_bad_values_steers_on(ric, monkeypatch):
         assert (await feed(xapp))["handovers"][0]["values"] == {CELL_NAMES[0]: None}
         monkeypatch.setattr(Threshold, "values", lambda self, vehicle: 1 / 0)
         assert await ric.step(car(1, B, best=C)) == {1: C}
+        assert (await feed(xapp))["handovers"][1]["values"] == {}
+        monkeypatch.setattr(Feed, "add", lambda self, snapshot, **_: 1 / 0)
         assert await ric.step(car(1, C, best=A)) == {1: A}
         assert "ZeroDivisionError" in (await feed(xapp))["about"]["problems"]["live page"]
 

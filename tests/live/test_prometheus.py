@@ -8,7 +8,9 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from honor.service.orders import Choice, load
+from honor.controller import Controller
+from honor.controller.alarms import Alarm
+from honor.service.policy_choice import Choice, load
 from scripted_ric import A, B, car, get, running
 from support import ROOT
 
@@ -30,12 +32,14 @@ def queries():
 
 
 @pytest.fixture
-async def served(ric):
-    """By metric and label, the values of an xApp that has a shadow, a fallback and a problem."""
+async def served(ric, monkeypatch):
+    """By metric and label, the values of an xApp that has a shadow, a fallback and alarms."""
     async with running(ric) as xapp:
-        xapp.pilot.shadow = load(Choice("dt"), xapp.steering.roster.road)
-        xapp.steering.controller.policy.fallbacks = {1: "failing_link"}
+        xapp.switch.shadow = load(Choice("dt"), xapp.nodes.road)
+        xapp.steering.shadow_with(xapp.switch.shadow.policy)
+        xapp.controller.counts.fallbacks["failing_link"] += 1
         await ric.step(car(1, A, best=B))
+        monkeypatch.setattr(Controller, "alarms", {alarm.value: "raised" for alarm in Alarm})
         text = (await get(xapp, "/metrics"))[1]
     metrics = defaultdict(lambda: defaultdict(set))
     for family in text_string_to_metric_families(text):

@@ -71,6 +71,8 @@ def test_the_run_over_the_wire_equals_the_run_in_process(tmp_path):
         (["--scenario=junk"], "junk"),
         (["--mobility=junk"], "junk"),
         (["--record=junk/traces"], "junk"),
+        (["--set=gaurd=no"], "did you mean guard"),
+        (["--set=policy=dt"], "--policy"),
     ],
 )
 def test_bad_input_is_named(tmp_path, arguments, cause):
@@ -79,6 +81,27 @@ def test_bad_input_is_named(tmp_path, arguments, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_setting_reaches_the_xapp_and_what_it_drops_is_shown():
+    options = "--policy=threshold", "--set=max_handovers_per_s=0", "--duration=10"
+    result = result_of("testbed", *options)
+    (run,) = result["runs"]
+    assert (result["wire"]["controls_sent"], run["dropped_moves"] > 0) == (0, True)
+
+
+@pytest.mark.parametrize("speed", ["max", "5"])
+def test_a_policy_that_returns_no_move_ends_the_run_as_it_ends_a_campaign(tmp_path, speed):
+    (tmp_path / "own.py").write_text(
+        "from honor.policy import Policy\n"
+        "class Columns(Policy):\n"
+        "    def decide(self, snapshot):\n"
+        "        return {report.vehicle: (1,) for report in snapshot.vehicles}\n"
+    )
+    path = os.pathsep.join(filter(None, (str(tmp_path), os.environ.get("PYTHONPATH"))))
+    options = "--policy=own:Columns", f"--speed={speed}", *RUN
+    done = honor("testbed", *options, env={**os.environ, "PYTHONPATH": path})
+    assert (done.returncode, "not a column number" in done.stderr) == (2, True)
 
 
 def children_of(parent):

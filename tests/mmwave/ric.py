@@ -7,7 +7,7 @@ from bridge.rig import running
 from honor.cells import Road
 from honor.e2.dialects.ns3 import cell_of
 from honor.service.app import Xapp
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from honor_bridge.testbed import xapp_settings
 
 FIRST_RSU, SECOND_RSU = CELLS = cell_of(2), cell_of(3)
@@ -18,7 +18,7 @@ async def ric_with_xapp(record_dir, e2_port):
     async with running(None, e2_port=e2_port) as ric:
         settings = xapp_settings(Road(CELLS), ric.ports, lock_step=False)
         xapp = Xapp(
-            Settings(**settings, policy="threshold", decide_only=False, record_dir=record_dir)
+            XappSettings(**settings, policy="threshold", decide_only=False, record_dir=record_dir)
         )
         stop = asyncio.Event()
         task = asyncio.create_task(xapp.run(stop))

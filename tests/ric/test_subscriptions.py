@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from honor.clock import LockStepClock
 from honor.e2.e2ap.messages import Action
-from honor.ric.osc.submgr import Instance, Notification, Request
+from honor.ric.interface import Request
+from honor.ric.osc.submgr import Instance, Notification
 from honor.ric.osc.subscriptions import Create, Delete, Subscriptions
 
 REQUEST = Request("gnb", 2, b"trigger", (Action(1, b"definition"),))
@@ -34,18 +36,18 @@ def active(**options):
 def test_acceptance_alone_is_no_subscription():
     subscriptions, event_id = requested()
     subscriptions.accepted(event_id, "r1", 0)
-    assert not subscriptions.owns("gnb", 7)
+    assert not subscriptions.request_of("gnb", 7)
     subscriptions.notified(notification("r1", event_id, 7), 0)
-    assert subscriptions.owns("gnb", 7)
-    assert not subscriptions.owns("gnb", 8)
+    assert subscriptions.request_of("gnb", 7)
+    assert not subscriptions.request_of("gnb", 8)
 
 
 def test_a_notification_may_overtake_its_answer():
     subscriptions, event_id = requested()
     subscriptions.notified(notification("r1", event_id, 7), 0)
-    assert subscriptions.owns("gnb", 7)
+    assert subscriptions.request_of("gnb", 7)
     subscriptions.accepted(event_id, "r1", 0)
-    assert subscriptions.owns("gnb", 7)
+    assert subscriptions.request_of("gnb", 7)
     assert list(subscriptions.poll(1)) == []
 
 
@@ -54,7 +56,7 @@ def test_an_old_attempts_notification_is_not_taken_for_the_new_one():
     subscriptions.notified(notification("old", event_id, 6), 0)
     subscriptions.accepted(event_id, "r1", 0)
     subscriptions.notified(notification("old", event_id, 6), 0)
-    assert not subscriptions.owns("gnb", 6)
+    assert not subscriptions.request_of("gnb", 6)
     assert list(subscriptions.poll(0)) == [Delete("old")]
 
 
@@ -89,7 +91,7 @@ def test_a_silent_subscription_is_deleted_before_it_is_made_anew():
 
 
 def test_lock_step_waits_for_ever():
-    assert list(active(timers=False)[0].poll(1e9)) == []
+    assert list(active(patience_s=LockStepClock(0.1).patience_s)[0].poll(1e9)) == []
 
 
 def test_a_request_still_in_flight_is_deleted_once_its_id_is_known():

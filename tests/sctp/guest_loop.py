@@ -14,7 +14,7 @@ from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.service.app import Xapp
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from honor_bridge import sctp
 from honor_bridge.address import Address
 from honor_bridge.testbed import xapp_settings
@@ -30,7 +30,7 @@ def e2_address(bridge):
 async def steering_xapp(ric):
     """An emulated machine misses any deadline, so health checks end the xApp's slots."""
     settings = xapp_settings(Road(CELLS), ric.ports, lock_step=True)
-    xapp = Xapp(Settings(**settings, policy="threshold", decide_only=False))
+    xapp = Xapp(XappSettings(**settings, policy="threshold", decide_only=False))
     stop = asyncio.Event()
 
     async def end_slots():

@@ -1,7 +1,8 @@
 import pytest
 
-from honor.ric.osc import subscriptions
-from honor.service import pilot, platform
+from honor.ric.osc import a1, subscriber, subscriptions
+from honor.ric.osc import ric as osc_ric
+from honor.service import discovery, policy_switch
 from honor.service.a1 import handler as a1_handler
 from scripted_ric import started
 
@@ -9,9 +10,11 @@ from scripted_ric import started
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """The loops poll faster than in service, so that waiting for them takes no time."""
-    monkeypatch.setattr(platform, "POLL_INTERVAL_S", 0.05)
-    monkeypatch.setattr(platform, "TICK_S", 0.01)
-    monkeypatch.setattr(pilot, "SHELF_INTERVAL_S", 0.02)
+    monkeypatch.setattr(osc_ric, "POLL_INTERVAL_S", 0.05)
+    monkeypatch.setattr(discovery, "POLL_INTERVAL_S", 0.05)
+    monkeypatch.setattr(subscriber, "TICK_S", 0.01)
+    monkeypatch.setattr(policy_switch, "FOLDER_INTERVAL_S", 0.02)
+    monkeypatch.setattr(a1, "QUERY_INTERVAL_S", 0.05)
     monkeypatch.setattr(a1_handler, "QUERY_INTERVAL_S", 0.05)
     monkeypatch.setattr(subscriptions, "FIRST_RETRY_S", 0.02)
 

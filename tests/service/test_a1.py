@@ -1,4 +1,6 @@
+import itertools
 import json
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -30,6 +32,9 @@ INVALID = [
     ({"policy": "os:system"}, "policy"),
     ({"policy": "honor[model=/etc/hosts]"}, "policy"),
     ({"care": 11}, "care"),
+    ({"steered_share": 1.5}, "steered_share"),
+    ({"steered_cells": ["7"]}, "is not a cell"),
+    ({"guard": 0}, "guard"),
     ([], "object"),
 ]
 UNFIT = [
@@ -37,6 +42,7 @@ UNFIT = [
     ({"policy": "clairvoyant"}, "the future"),
     ({"care": 2}, "only honor takes it"),
     ({"draining_cells": ["00f110-000000999"]}, "not one of the road's cells"),
+    ({"steered_cells": ["00f110-000000999"]}, "not one of the road's cells"),
 ]
 
 
@@ -47,6 +53,27 @@ def test_the_published_schema_refuses_what_we_refuse(policy, cause):
     assert not validator.is_valid(policy)
     with pytest.raises(InputError, match=cause):
         parse_policy(json.dumps(policy))
+
+
+def test_the_types_texts_have_no_backtick():
+    assert "`" not in json.dumps(policy_type())
+
+
+async def test_of_two_rollouts_the_stricter_holds(ric):
+    loose = {"steered_cells": CELL_NAMES[:2], "steered_share": 1, "usable_db": 0, "guard": False}
+    strict = {
+        "steered_cells": CELL_NAMES[1:],
+        "steered_share": 0.25,
+        "usable_db": 26,
+        "guard": True,
+    }
+    async with running(ric, steered_share=0) as xapp:
+        assert await ric.step(car(1, A, best=B)) == {}
+        await ric.a1("loose", loose)
+        assert await ric.step(car(1, A, best=B), car(2, C, best=A)) == {1: B}
+        await ric.a1("strict", strict)
+        status = xapp.status()
+    assert {key: status[key] for key in strict} == strict | {"steered_cells": [CELL_NAMES[1]]}
 
 
 async def test_it_only_decides_until_a_policy_lets_it_steer(ric):
@@ -78,7 +105,7 @@ async def test_the_policy_changes_live_and_a_pending_handover_stays_pending(ric)
     async with running(ric) as xapp:
         assert await ric.step(car(1, A, best=B)) == {1: B}
         await ric.a1("p", {"policy": "dt"})
-        assert type(xapp.steering.controller.policy).__name__ == "DynamicTtt"
+        assert type(xapp.controller.policy).__name__ == "DynamicTtt"
         assert await ric.step(car(1, A, best=B)) == {}
         assert "disagree" in (await ric.a1("q", {"policy": "tuned"}))["reason"]
         await ric.a1("p", None)
@@ -88,11 +115,11 @@ async def test_the_policy_changes_live_and_a_pending_handover_stays_pending(ric)
 async def test_an_invalid_policy_is_refused_with_its_reason_and_changes_nothing(ric):
     async with running(ric, cells=CELL_NAMES) as xapp:
         await ric.a1("p", {"max_handovers_per_s": 3})
-        before = xapp.pilot.orders, xapp.pilot.live, xapp.steering.rules
+        before = xapp.switch.instructions, xapp.switch.live, xapp.controller.rules
         for policy, cause in INVALID + UNFIT:
             response = await ric.a1("p", policy)
             assert (response["status"], cause in response["reason"]) == ("ERROR", True), policy
-            assert (xapp.pilot.orders, xapp.pilot.live, xapp.steering.rules) == before
+            assert (xapp.switch.instructions, xapp.switch.live, xapp.controller.rules) == before
             assert cause in xapp.status()["problems"]["A1 policy p"]
 
 
@@ -138,12 +165,40 @@ class TestRedis:
         }
         async with running(ric, **options) as xapp:
             await until(lambda: "restored A1 policies" in xapp.problems)
-            assert (xapp.steering.rules.forbidden, xapp.steering.rules.decide_only) == ({B}, True)
+            assert (xapp.controller.rules.forbidden, xapp.controller.rules.decide_only) == (
+                {B},
+                True,
+            )
             ric.policies["p"] = policy
-            await until(lambda: not xapp.steering.rules.decide_only)
+            await until(lambda: not xapp.controller.rules.decide_only)
         ric.policies.clear()
         async with running(ric, a1_url=f"http://127.0.0.1:{ric.port}", **options):
             await until(lambda: json.loads(database.get(self.KEY))["a1_policies"] == {})
+
+    async def test_state_that_release_0_1_0_wrote_opens_whole(self, ric, port, database):
+        written = (Path(__file__).parent / "redis-state-format-1.json").read_bytes()
+        database.set(self.KEY, written)
+        left = json.loads(written)["subscriptions"]
+        ric.subscriptions = {key: (node, {}, None) for key, node in left.items()}
+        ric.ids = itertools.count(100)
+        options = {"redis_host": "127.0.0.1", "redis_port": port, "policy": "tuned"}
+        async with running(ric, **options) as xapp:
+            await until(lambda: len(xapp.status()["a1_policies"]) == 2)
+            status = xapp.status()
+        assert (status["live"]["policy"], status["max_handovers_per_s"]) == ("honor[care=2.0]", 3)
+        assert (*status["draining_cells"], *status["forbidden_cells"]) == CELL_NAMES[:2]
+        assert ric.subscriptions == {}
+
+    async def test_a_restored_policy_widens_no_rollout_until_it_is_confirmed(
+        self, ric, port, database
+    ):
+        policy = {"steered_cells": CELL_NAMES[1:], "steered_share": 1, "guard": False}
+        database.set(self.KEY, json.dumps({"format": 1, "a1_policies": {"p": policy}}))
+        own = {"steered_cells": CELL_NAMES[:2], "steered_share": 0.1}
+        async with running(ric, redis_host="127.0.0.1", redis_port=port, **own) as xapp:
+            await until(lambda: "restored A1 policies" in xapp.problems)
+            rules = xapp.controller.rules
+        assert (rules.steered_cells, rules.steered_share, rules.guard) == ({B}, 0.1, True)
 
     async def test_subscriptions_that_a_crash_left_are_deleted(self, ric, port, database):
         ric.subscriptions["left"] = name_of(A), {}, None

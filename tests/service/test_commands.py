@@ -11,9 +11,9 @@ import yaml
 
 from honor.e2.node import Node
 from honor.errors import InputError
-from honor.oam.doctor import diagnose
 from honor.service.app import run_until
-from honor.service.settings import Settings
+from honor.service.diagnosis import diagnose
+from honor.service.settings import XappSettings
 from scripted_ric import CELL_NAMES, CELLS, A, B, C, car, name_of, running, started, until
 from support import HONOR, free_port
 
@@ -72,7 +72,7 @@ async def test_settings_that_cannot_work_stop_it_before_it_touches_the_ric(ric, 
 
 
 async def failures(settings):
-    diagnosis = await diagnose(Settings(**settings), 120)
+    diagnosis = await diagnose(XappSettings(**settings), 120)
     return {
         finding.topic: finding.text for finding in diagnosis.findings if finding.verdict == "fail"
     }

@@ -6,10 +6,10 @@ import pytest
 
 from honor.errors import InputError
 from honor.service.config import load_settings
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from support import ROOT
 
-CLEAN = Settings(
+CLEAN = XappSettings(
     decide_only=False, cells=["00f110-000000011", "00f110-000000021"], log_level="debug"
 )
 
@@ -144,4 +144,4 @@ def test_a_wrong_variable_is_refused_by_its_name():
 
 def test_the_manual_lists_every_setting():
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/configuration.md").read_text()))
-    assert Settings.model_fields.keys() - listed == set()
+    assert XappSettings.model_fields.keys() - listed == set()

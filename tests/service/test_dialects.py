@@ -14,9 +14,9 @@ from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
 from honor.errors import InputError
 from honor.policies.threshold import Threshold
-from honor.ric.osc.rmr import Message, MessageType
+from honor.ric.interface import E2Message
 from honor.service.a1.policy_type import SteeringPolicy
-from scripted_ric import CELLS, A, B, C, car, name_of
+from scripted_ric import CELLS, A, B, C, car, name_of, running, started, until
 
 # The vectors' vehicle hears ns-3 cell 3 best, then 2, 4, 5 and so on to 10.
 VEHICLE = 6
@@ -53,7 +53,7 @@ def wineslab_reports(cell_id, slot, *kinds):
     pdus = (
         e2ap.encode(replace(stamped, message=octets(f"nsoran-message-{kind}"))) for kind in kinds
     )
-    return [Message(MessageType.RIC_INDICATION, pdu, f"cell{cell_id}", 1) for pdu in pdus]
+    return [E2Message(f"cell{cell_id}", 1, pdu) for pdu in pdus]
 
 
 def play_wineslab(bench, slots, serving, idle, kinds=("cuup", "cucp", "du")):
@@ -80,11 +80,9 @@ async def test_ns_o_ran_is_steered_through_its_anchor_with_the_anchors_latency()
     assert control.header == octets("nsoran-handover-header")
     assert control.message == octets("nsoran-handover-message").replace(b"1115", b"1113")
 
-    bench.steering.answer(Message(12041, octets("nsoran-control-reply-xml"), "cell1"))
-    assert (
-        bench.steering.tally.dropped["undecodable"] == bench.steering.tally.controls["acked"] == 0
-    )
-    assert min(bench.steering.roster.requests.values()) > 10 * WALL_S_PER_SLOT
+    bench.controls.answer(E2Message("cell1", 1, octets("nsoran-control-reply-xml")))
+    assert bench.counters.dropped["undecodable"] == bench.counters.controls["acked"] == 0
+    assert min(bench.nodes.requests.values()) > 10 * WALL_S_PER_SLOT
 
 
 async def test_a_cell_that_ns_o_ran_cannot_address_is_never_chosen_and_is_told_at_start():
@@ -92,12 +90,12 @@ async def test_a_cell_that_ns_o_ran_cannot_address_is_never_chosen_and_is_told_a
     assert "313131-00000000a" in bench.problems.as_dict()["unaddressable cells"]
     play_wineslab(bench, 3, serving=3, idle=[10])
     assert bench.steps[-1].snapshot.cells == (cell_of(3), cell_of(10))
-    assert not any(step.decision.controls for step in bench.steps if step.decision)
+    assert not any(step.decision.controls for step in bench.steps if step.decided)
 
 
 async def test_ns_o_ran_without_its_anchor_is_refused():
     bench = await Bench().meet(map(wineslab_node, (3, 5)))
-    assert bench.steering.roster.steered == {}
+    assert bench.nodes.steered == {}
     assert "E2SM-RC" in bench.problems.as_dict()["node cell3"]
 
 
@@ -105,7 +103,7 @@ async def test_a_report_that_the_scenario_switched_off_refuses_the_node_by_name(
     bench = await Bench().meet(map(wineslab_node, (1, 3, 5)))
     play_wineslab(bench, 8, serving=5, idle=[3], kinds=["cucp"])
     assert not any(step.snapshot.vehicles for step in bench.steps)
-    await bench.pilot.follow_roster()
+    await bench.switch.follow_nodes()
     assert "TB.TotNbrDl.1.UEID" in bench.problems.as_dict()["node cell5"]
 
 
@@ -115,7 +113,7 @@ async def test_orange_is_steered_through_the_serving_cell_one_slot_for_each_burs
     )
     functions = m.RanFunction(2, monitor), m.RanFunction(3, b"((ORAN-WG3-RC\x02\x80OID123")
     bench = await Bench().meet(NodeInfo(f"cell{n}", node_id(n), functions) for n in (1, 3, 5))
-    assert {request.node for request in bench.steering.roster.requests} == {
+    assert {request.node for request in bench.nodes.requests} == {
         "cell1",
         "cell3",
         "cell5",
@@ -125,9 +123,7 @@ async def test_orange_is_steered_through_the_serving_cell_one_slot_for_each_burs
         for cell_id, kind, after_s in parts:
             message = octets(f"orange-message-{kind}")
             pdu = e2ap.encode(m.Indication(m.RequestId(1, 1), 2, 1, octets("kpm3-header"), message))
-            bench.deliver(
-                slot * WALL_S_PER_SLOT + after_s, [Message(12050, pdu, f"cell{cell_id}", 1)]
-            )
+            bench.deliver(slot * WALL_S_PER_SLOT + after_s, [E2Message(f"cell{cell_id}", 1, pdu)])
     assert [step.snapshot.slot for step in bench.steps] == [0, 1, 2, 3]
     (command,) = (command for step in bench.steps for command in step.commands)
     assert (command.node.name, command.control.target) == ("cell5", (cell_of(3),))
@@ -156,8 +152,8 @@ async def test_a_policy_that_the_steered_nodes_cannot_feed_is_refused(needy):
     bench = await Bench(policy="dt").meet_ours([Node([cell], ("sinr_db",)) for cell in CELLS])
     instances = {"p": SteeringPolicy(policy="threshold")}
     with pytest.raises(InputError, match=r"TB\.TotNbrDl"):
-        await bench.pilot.change(lambda orders: replace(orders, instances=instances))
-    assert (bench.pilot.live.choice.spec, len(bench.steering.roster.steered)) == ("dt", 3)
+        await bench.switch.change(lambda before: replace(before, instances=instances))
+    assert (bench.switch.live.choice.spec, len(bench.nodes.steered)) == ("dt", 3)
 
 
 @pytest.mark.parametrize(("kpm_id", "rc_id"), [(200, 300), (3, 2), (0, 4095)])
@@ -166,19 +162,22 @@ async def test_functions_are_found_under_any_ids(kpm_id, rc_id):
     functions = tuple(
         replace(f, id=i) for f, i in zip(node.functions, (kpm_id, rc_id), strict=True)
     )
-    roster = (await Bench().meet([NodeInfo("gnb", node.id, functions)])).steering.roster
-    assert [request.function for request in roster.requests] == [kpm_id]
-    assert roster.control_nodes["gnb"].rc_function == rc_id
+    nodes = (await Bench().meet([NodeInfo("gnb", node.id, functions)])).nodes
+    assert [request.function for request in nodes.requests] == [kpm_id]
+    assert nodes.control_nodes["gnb"].rc_function == rc_id
 
 
-async def test_nodes_without_kpm_with_one_cell_or_with_too_long_a_name_are_refused():
+async def test_nodes_without_kpm_or_with_anothers_cell_are_refused():
     node = Node([A])
-    names = {"a": node.functions, "b": node.functions, "c": (), "d" * 32: node.functions}
+    names = {"a": node.functions, "b": node.functions, "c": ()}
     bench = await Bench().meet(
         NodeInfo(name, node.id, functions) for name, functions in names.items()
     )
-    refused = bench.steering.roster.refused
-    assert list(bench.steering.roster.steered) == ["a"]
-    assert ("also a's" in refused["b"], "KPM" in refused["c"], "31" in refused["d" * 32]) == (
-        True,
-    ) * 3
+    refused = bench.nodes.refused
+    assert list(bench.nodes.steered) == ["a"]
+    assert ("also a's" in refused["b"], "KPM" in refused["c"]) == (True, True)
+
+
+async def test_a_node_whose_name_is_too_long_for_rmr_is_refused():
+    async with started({"d" * 32: Node([A])}) as ric, running(ric, subscribed=0) as xapp:
+        assert "31" in (await until(lambda: xapp.nodes.refused))["d" * 32]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bench import Bench, entries, targets
+from bench import Bench, burst, entries, targets
 from honor.e2.codec import E2Error
 from honor.e2.node import Node
 from honor.policy import Policy
@@ -34,10 +34,6 @@ def timetable(bench, slots, at=lambda cell, slot: slot / 10, skew_ms=lambda cell
     ]
 
 
-def burst(bench, slot, *cars, cells=CELLS):
-    return [message for cell in cells for message in bench.reports(cell, slot, cars)]
-
-
 @pytest.fixture
 async def bench():
     return await Bench().meet_ours()
@@ -54,20 +50,22 @@ async def test_a_slot_ends_with_its_last_report_and_keeps_its_stamp(bench):
     )
 
 
-async def test_a_late_node_is_awaited_until_the_deadline_and_is_then_no_target(bench):
+async def test_a_late_node_is_awaited_until_the_deadline_and_is_no_target_after_two_misses(bench):
     bench.deliver(0, burst(bench, 0))
-    bench.deliver(0.1, burst(bench, 1, car(1, A, best=B), cells=(A, C)))
-    assert bench.steering.joiner.due_at == pytest.approx(0.18)
-    (step,) = bench.deliver(0.19, burst(bench, 1, car(2, B, best=C), cells=(B,)))
-    assert (step.snapshot.cells, step.commands) == ((A, C), ())
-    assert bench.steering.tally.dropped["late"] == 2
+    bench.deliver(0.1, burst(bench, 1, car(1, A), cells=(A, C)))
+    assert bench.deliver(0.179) == []
+    (step,) = bench.deliver(0.181, burst(bench, 1, car(2, B, best=C), cells=(B,)))
+    assert (step.snapshot.cells, targets([step]), bench.counters.dropped["late"]) == ((A, C), {}, 2)
+    bench.deliver(0.2, burst(bench, 2, car(1, A, best=B), cells=(A, C)))
+    (step,) = bench.deliver(0.29)
+    assert (step.decision.snapshot.cells, targets([step])) == ((A, C), {})
 
 
 async def test_a_silent_node_soon_delays_nobody_and_is_taken_back(bench):
     bench.play(
         timetable(bench, 30, lambda c, slot: None if c == B and 5 <= slot < 20 else slot / 10)
     )
-    assert bench.steering.tally.partial_slots == 3
+    assert bench.counters.partial_slots == 3
     assert [origins(step) for step in bench.steps[-9:]] == [
         dict.fromkeys(CELLS, s) for s in range(21, 30)
     ]
@@ -126,7 +124,7 @@ async def test_late_reports_are_not_taken_for_a_clock_that_was_set_back(bench, d
 
 
 def decided(bench):
-    return [step.snapshot.slot - FIRST_SLOT for step in bench.steps if step.decision]
+    return [step.snapshot.slot - FIRST_SLOT for step in bench.steps if step.decided]
 
 
 async def test_reports_that_a_stalled_ric_lets_through_late_are_recorded_and_not_acted_on(bench):
@@ -152,13 +150,13 @@ async def test_one_nodes_flood_with_wild_stamps_costs_the_others_nothing(bench):
     ]
 
 
-async def test_a_late_report_of_a_replaced_subscription_is_not_read_in_the_new_order():
-    bench = await Bench().meet_ours([Node([B]), Node([C])])
-    old = burst(bench, 0, car(1, B, best=C, cells=(B, C)), cells=(B, C))
-    bench.steering.indication(old[0])  # One already waits when the road grows at its front.
-    await bench.meet_ours([Node([A]), Node([B]), Node([C])])
+async def test_a_late_report_of_a_replaced_subscription_is_not_read(bench):
+    old = burst(bench, 0, car(1, B, best=C), cells=(B,))
+    bench.indications.receive(old[0])  # One already waits when its node drops.
+    await bench.meet_ours([Node([A]), Node([C])])
+    await bench.meet_ours()
     assert bench.deliver(0, old) == []
-    assert +bench.steering.tally.dropped == {"not_ours": len(old) + 1}
+    assert +bench.counters.dropped == {"not_ours": len(old)}
     assert targets(bench.deliver(0.1, burst(bench, 1, car(1, B, best=C)))) == {1: C}
 
 
@@ -176,7 +174,6 @@ async def test_a_slower_node_is_awaited_only_in_its_own_slots(bench):
     assert [slot for step in bench.steps[30:] if (slot := origins(step).get(C))] == list(
         range(30, 100, 10)
     )
-    assert bench.steering.joiner.clock.slots_per_report(name_of(C)) == 10
     assert len(bench.steps) == 100
 
 
@@ -193,36 +190,37 @@ async def test_nodes_without_useful_stamps_are_joined_by_arrival():
 @pytest.mark.parametrize("speed", [0.05, 20])
 async def test_a_simulation_at_another_speed_loses_no_slot(bench, speed):
     bench.play(timetable(bench, 30, lambda cell, slot: slot / 10 / speed))
-    assert [s.snapshot.slot - FIRST_SLOT for s in bench.steps if s.decision] == list(range(30))
+    assert [s.snapshot.slot - FIRST_SLOT for s in bench.steps if s.decided] == list(range(30))
 
 
 async def test_a_flood_is_dropped_undecoded_and_only_its_newest_slot_is_acted_on(bench):
     bench.deliver(0, burst(bench, 0))
     flood = [m for slot in range(1, 300) for m in burst(bench, slot, car(1, A, best=B))]
     steps = bench.deliver(0.1, flood + burst(bench, 300, car(1, A, best=C)))
-    assert [(s.snapshot.slot - FIRST_SLOT, targets([s])) for s in steps if s.decision] == [
+    assert [(s.snapshot.slot - FIRST_SLOT, targets([s])) for s in steps if s.decided] == [
         (300, {1: C})
     ]
-    assert bench.steering.tally.dropped["overload"] > 0.9 * len(flood)
+    assert bench.counters.dropped["overload"] > 0.9 * len(flood)
 
 
 async def test_a_slot_that_we_ourselves_slept_through_is_not_acted_on(bench):
     bench.deliver(0, burst(bench, 0))
     bench.deliver(0.1, burst(bench, 1, car(1, A, best=B), cells=(A, B)))
-    (step,) = bench.steering.poll(3.0)
-    assert (step.decision, len(step.snapshot.vehicles)) == (None, 1)
+    bench.clock.now = lambda: 3.0
+    (step,) = bench.deliver(3.0)
+    assert (step.decided, len(step.decision.snapshot.vehicles), targets([step])) == (False, 1, {})
 
 
 async def test_an_acknowledged_control_that_does_nothing_is_given_up_and_tried_again(bench):
     steps = [bench.deliver(s / 10, burst(bench, s, car(1, A, best=B)))[0] for s in range(31)]
     assert [index for index, step in enumerate(steps) if step.commands] == [0, 30]
-    assert bench.steering.tally.handovers["timed_out"] == 1
+    assert bench.controller.counts.outcomes["timed_out"] == 1
 
 
 async def test_a_handover_that_the_ran_made_itself_is_followed(bench):
     bench.deliver(0, burst(bench, 0, car(1, A, best=B)))
     assert targets(bench.deliver(0.1, burst(bench, 1, car(1, C)))) == {}
-    assert bench.steering.tally.handovers["diverted"] == 1
+    assert bench.controller.counts.outcomes["diverted"] == 1
 
 
 @pytest.mark.parametrize(("capacity", "moves"), [(1, 1), (2, 0)])
@@ -233,20 +231,22 @@ async def test_several_vehicles_on_a_cell_are_spread_only_as_far_as_its_capacity
     assert len(targets(bench.deliver(0, burst(bench, 0, car(1, A), car(2, A))))) == moves
 
 
-async def test_half_a_swap_is_never_sent(bench):
+async def test_half_a_swap_is_never_sent():
+    bench = await Bench(capacity=1).meet_ours()
+
     def cannot(*arguments):
         raise E2Error("no")
 
-    bench.steering.roster.steered[name_of(B)].controls = cannot
+    bench.nodes.steered[name_of(B)].controls = cannot
     assert targets(bench.deliver(0, burst(bench, 0, car(1, A, best=B), car(2, B, best=A)))) == {}
-    assert bench.steering.controller.pending == {}
+    assert bench.controller.pending == {}
 
 
 async def test_impossible_measurements_reach_no_decision(bench, monkeypatch):
     monkeypatch.setattr("honor.e2.node._strongest", lambda report, _: report.snr_db)
     wild = replace(car(1, A), sinr_db={A: 10.0, B: 1835.0, C: math.inf})
     (step,) = bench.deliver(0, burst(bench, 0, wild))
-    assert (step.snapshot.vehicles[0].sinr_db, step.commands) == ({A: 10.0}, ())
+    assert (step.snapshot.vehicles[0].sinr_db, targets([step])) == ({A: 10.0}, {})
 
 
 async def test_a_policy_that_raises_costs_its_slot_and_is_shown(bench):
@@ -254,16 +254,18 @@ async def test_a_policy_that_raises_costs_its_slot_and_is_shown(bench):
         def decide(self, snapshot):
             return {1: (B,)} if snapshot.slot > FIRST_SLOT else 1 / 0
 
-    road = bench.steering.roster.road
+    road = bench.nodes.road
     bench.steering.steer_with(Faulty(road), road)
     assert targets(bench.deliver(0, burst(bench, 0, car(1, A)))) == {}
     assert "ZeroDivisionError" in bench.problems.as_dict()["decision"]
     assert targets(bench.deliver(0.1, burst(bench, 1, car(1, A)))) == {1: B}
+    bench.play((slot / 10, burst(bench, slot, car(1, B))) for slot in range(2, 52))
     assert "decision" not in bench.problems
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_under_any_mix_of_faults_controls_are_fresh_fit_and_one_to_a_vehicle(bench, seed):
+async def test_under_any_mix_of_faults_controls_are_fresh_fit_and_one_to_a_vehicle(seed):
+    bench = await Bench(capacity=1, guard=False).meet_ours()
     chance, serving, queue, sent = random.Random(seed), {1: A, 2: B}, [], {}
     for slot in range(300):
         cars = [
@@ -281,17 +283,17 @@ async def test_under_any_mix_of_faults_controls_are_fresh_fit_and_one_to_a_vehic
         for now, message in due:
             for step in bench.deliver(now, [message]):
                 moves = targets([step])
-                shown = {report.vehicle: report for report in step.snapshot.vehicles}
+                shown = {report.vehicle: report for report in step.decision.snapshot.vehicles}
                 load = Counter(({v: r.serving[0] for v, r in shown.items()} | moves).values())
                 for vehicle, target in moves.items():
                     assert shown[vehicle].packets_sent >= slot - 2
-                    assert (target in step.snapshot.cells, load[target]) == (True, 1)
+                    assert (target in step.decision.snapshot.cells, load[target]) == (True, 1)
                     settled = any(c.vehicle == vehicle for c, _ in step.decision.outcomes)
                     assert vehicle not in sent or settled
                     if chance.random() < 0.8:
                         serving[vehicle] = target
-                sent = dict(bench.steering.controller.pending)
-    assert bench.steering.tally.handovers["confirmed"] > 30
+                sent = dict(bench.controller.pending)
+    assert bench.controller.counts.outcomes["confirmed"] > 30
 
 
 async def test_tables_stay_flat_while_vehicles_come_and_go_and_no_control_is_answered():
@@ -301,8 +303,8 @@ async def test_tables_stay_flat_while_vehicles_come_and_go_and_no_control_is_ans
         for slot in slots:
             cars = car(slot // 4, A, best=B, cells=(A, B))
             bench.deliver(slot / 10, burst(bench, slot, cars, cells=(A, B)))
-        return entries(bench.steering)
+        return entries([bench.controller, bench.controls, bench.nodes])
 
     early, late = drive(range(200)), drive(range(200, 600))
-    assert len(bench.steering.dispatcher.unanswered) > 10
+    assert len(bench.controls.unanswered) > 10
     assert late <= early

@@ -3,19 +3,21 @@
 import asyncio
 import itertools
 import json
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
 
 from honor.errors import InputError
-from honor.oam.doctor import diagnose
 from honor.policies.model_file import SHIPPED, checksum, load_model
+from honor.service.diagnosis import diagnose
 from honor.service.models.promotion import Promotions
-from honor.service.settings import Settings
+from honor.service.settings import XappSettings
 from scripted_ric import CELL_NAMES, A, B, car, running, until
-from support import HONOR
+from support import HONOR, program
 
 
 def retrained(path):
@@ -36,7 +38,7 @@ def options(tmp_path):
 
 @pytest.fixture
 def promotions(options):
-    return Promotions(Settings(**options), wait_s=120)
+    return Promotions(XappSettings(**options), wait_s=120)
 
 
 @asynccontextmanager
@@ -63,12 +65,12 @@ async def test_a_model_is_shadowed_promoted_and_rolled_back_without_missing_a_sl
     async with running(ric, **options) as xapp, traffic(ric, xapp):
         await asyncio.to_thread(promotions.shadow, new)
         await until(lambda: xapp.status()["shadow"]["slots_agreed"] > 3)
-        assert (xapp.pilot.live.sha256, xapp.pilot.shadow.sha256) == (shipped, sha256(new))
+        assert (xapp.switch.live.sha256, xapp.switch.shadow.sha256) == (shipped, sha256(new))
         change = await asyncio.to_thread(promotions.promote, None)
-        assert (xapp.pilot.live.sha256, xapp.status()["shadow"]) == (sha256(new), None)
+        assert (xapp.switch.live.sha256, xapp.status()["shadow"]) == (sha256(new), None)
         assert sha256(new)[:12] in change.steering
         await asyncio.to_thread(promotions.roll_back)
-        assert xapp.pilot.live.sha256 == shipped
+        assert xapp.switch.live.sha256 == shipped
     with pytest.raises(InputError, match="no model has been promoted"):
         promotions.roll_back()
 
@@ -79,7 +81,7 @@ async def test_a_shadow_sends_nothing_and_counts_what_it_would_have_done(
     promotions.shadow(retrained(tmp_path / "new.onnx"))
     options |= {"policy": "threshold", "draining_cells": CELL_NAMES[:1], "nodes": ["*1", "*2"]}
     async with running(ric, subscribed=2, **options) as xapp:
-        xapp.steering.controller.policy.decide = lambda snapshot: {}
+        xapp.controller.policy.decide = lambda snapshot: {}
         for _ in range(10):
             assert await ric.step(car(1, A)) == {}
         shadow = xapp.status()["shadow"]
@@ -95,10 +97,10 @@ async def test_the_choice_survives_a_restart_and_a_damaged_model_gives_way_to_th
     promotions.promote(first)
     selection = promotions.promote(second).selection
     async with running(ric, **options) as xapp:
-        assert xapp.pilot.live.sha256 == sha256(second)
-    promotions.shelf.path(selection.promoted[-1]).write_bytes(b"worn")
+        assert xapp.switch.live.sha256 == sha256(second)
+    promotions.folder.path(selection.promoted[-1]).write_bytes(b"worn")
     async with running(ric, **options) as xapp:
-        assert xapp.pilot.live.sha256 == sha256(first)
+        assert xapp.switch.live.sha256 == sha256(first)
         assert "corrupt" in xapp.status()["problems"]["policy"]
 
 
@@ -108,7 +110,7 @@ async def test_an_invalid_model_is_refused_and_the_old_one_steers_on(
     cut = tmp_path / "cut.onnx"
     cut.write_bytes(SHIPPED["honor"].read_bytes()[:-100])
     async with running(ric, **options) as xapp, traffic(ric, xapp):
-        live = xapp.pilot.live
+        live = xapp.switch.live
         with pytest.raises(InputError, match=r"cut\.onnx"):
             await asyncio.to_thread(promotions.promote, cut)
         # Only the xApp knows that it has three cells, and this model is made for ten.
@@ -116,8 +118,68 @@ async def test_an_invalid_model_is_refused_and_the_old_one_steers_on(
             await asyncio.to_thread(promotions.promote, SHIPPED["honor-paper"])
         (options["models_dir"] / "selection.json").write_text('{"format": 2}')
         await until(lambda: "models_dir" in xapp.problems)
-        assert xapp.pilot.live is live
+        assert xapp.switch.live is live
     assert list(options["models_dir"].glob("*.onnx")) == []
+
+
+def test_changes_made_at_once_lose_nothing(tmp_path, options):
+    files = [retrained(tmp_path / f"{number}.onnx") for number in range(6)]
+
+    def change(file):
+        promotions = Promotions(XappSettings(**options), wait_s=0)
+        (promotions.shadow if file == files[0] else promotions.promote)(file)
+        return promotions.folder
+
+    with ThreadPoolExecutor(len(files)) as pool:
+        folder, *_ = pool.map(change, files)
+    selection = folder.selection()
+    assert (selection.revision, selection.hashes()) == (6, set(map(sha256, files)))
+    assert all(folder.path(model).exists() for model in (*selection.promoted, selection.shadow))
+
+
+@pytest.mark.parametrize("decide_only", [False, True])
+async def test_a_model_is_kept_while_a_recording_names_it(
+    ric, tmp_path, options, promotions, decide_only
+):
+    traces = tmp_path / "traces"  # Only the xApp is told of it, as under compose.
+    (model,) = promotions.promote(retrained(tmp_path / "new.onnx")).selection.promoted
+    async with running(ric, **options, record_dir=traces, decide_only=decide_only):
+        await ric.step(car(1, A))
+        await asyncio.to_thread(promotions.roll_back)
+    later = Promotions(XappSettings(**options), wait_s=0)
+    later.shadow(None)
+    assert later.folder.path(model).exists()
+    for file in traces.iterdir():
+        file.unlink()
+    later.shadow(None)
+    assert not later.folder.path(model).exists()
+
+
+@pytest.mark.parametrize("verdict", ["reject", "too-thin"])
+def test_a_model_that_training_did_not_pass_may_shadow_and_is_promoted_only_by_force(
+    tmp_path, promotions, verdict
+):
+    onnx = pytest.importorskip("onnx")
+    graph, file = onnx.load(SHIPPED["honor"]), tmp_path / "weak.onnx"
+    (card,) = (entry for entry in graph.metadata_props if entry.key == "honor")
+    card.value = json.dumps(json.loads(card.value) | {"verdict": verdict})
+    content = graph.SerializeToString()
+    file.write_bytes(content[:-64] + checksum(content).encode())
+    promotions.shadow(file)
+    for given in (file, None):
+        with pytest.raises(InputError, match=f"weak.onnx: .* {verdict}.*--force"):
+            promotions.promote(given)
+    assert promotions.promote(None, force=True).selection.promoted[0].sha256 == sha256(file)
+
+
+def test_a_folder_that_cannot_be_written_exits_with_2_and_the_cause(tmp_path):
+    (folder := tmp_path / "models").mkdir(0o555)
+    # Root writes anywhere until it gives up that capability.
+    plain = [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    command = [*plain, *HONOR, "model", "promote", SHIPPED["honor"], f"--set=models_dir={folder}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert f"cannot write in {folder}: Permission denied" in done.stderr
 
 
 async def test_the_command_takes_a_model_on_standard_input(ric, tmp_path, options):
@@ -135,7 +197,7 @@ async def test_the_command_takes_a_model_on_standard_input(ric, tmp_path, option
             *HONOR, *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         result = json.loads((await command.communicate(new.read_bytes()))[0])
-        assert xapp.pilot.live.sha256 == result["promoted"][0]["sha256"] == sha256(new)
+        assert xapp.switch.live.sha256 == result["promoted"][0]["sha256"] == sha256(new)
 
 
 async def test_care_moves_through_a1_and_stays_with_a_promoted_model(

@@ -65,7 +65,8 @@ async def test_a_control_carries_our_subscriptions_id_so_that_its_answer_finds_u
         assert await ric.step(car(1, A, best=B)) == {}  # Another xApp's failure frees nothing.
         for _ in range(2):
             ric.answer(control, CONTROL_FAILED_TO_EXECUTE)
-        assert await ric.step(car(1, A, best=B)) == {1: B}
+        backing_off = [await ric.step(car(1, A, best=B)) for _ in range(10)]
+        assert backing_off == [{}] * 9 + [{1: B}]
         assert xapp.status()["wire"]["controls_failed"] == 1
 
 
@@ -182,7 +183,8 @@ async def test_bad_messages_and_bodies_are_counted_or_refused_and_steering_goes_
 
 async def test_half_a_swap_is_not_sent_when_the_other_node_has_no_route(ric, tmp_path):
     (tmp_path / "routes").write_text(ric.routes.replace(f" {name_of(B)}", ""))
-    async with running(ric, rmr_route_manager=None, rmr_seed_file=tmp_path / "routes") as xapp:
+    options = {"rmr_route_manager": None, "rmr_seed_file": tmp_path / "routes", "capacity": 1}
+    async with running(ric, **options) as xapp:
         assert await ric.step(car(1, A, best=B), car(2, B, best=A)) == {}
         assert xapp.status()["controls"]["lost"] == 2
         assert await ric.step(car(1, A, best=C), car(2, B)) == {1: C}
@@ -195,7 +197,7 @@ async def test_a_decision_that_outlasts_its_reports_is_not_sent(ric):
             return {1: (B,)}
 
     async with running(ric, lock_step=False, silence_s=600) as xapp:
-        road = xapp.steering.roster.road
+        road = xapp.nodes.road
         xapp.steering.steer_with(Slow(road), road)
         await until(lambda: ric.report(car(1, A)) or xapp.status()["controls"]["lost"])
-        assert (xapp.status()["controls"]["sent"], xapp.steering.controller.pending) == (0, {})
+        assert (xapp.status()["controls"]["sent"], xapp.controller.pending) == (0, {})

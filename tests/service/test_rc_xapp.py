@@ -69,8 +69,8 @@ async def test_a_handover_goes_to_the_rc_xapp_in_the_form_that_it_encodes(ric, r
 async def test_a_refusal_or_an_absent_rc_xapp_is_counted_and_frees_the_vehicle(ric, rc_xapp):
     rc_xapp.answer = b"\x08" + b"\xff" * 9 + b"\x01"  # rspCode -1
     async with running(ric, lock_step=False, rc_xapp=rc_xapp.address) as xapp:
-        tally = xapp.steering.tally
-        await drive_until(ric, lambda: len(rc_xapp.requests) >= 2 and tally.handovers["refused"])
+        outcomes, controls = xapp.controller.counts.outcomes, xapp.counters.controls
+        await drive_until(ric, lambda: len(rc_xapp.requests) >= 2 and outcomes["refused"])
         await rc_xapp.stop(None)
-        lost = tally.controls["lost"]
-        await drive_until(ric, lambda: tally.controls["lost"] > lost + 1)
+        lost = controls["lost"]
+        await drive_until(ric, lambda: controls["lost"] > lost + 1)

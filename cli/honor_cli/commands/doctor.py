@@ -28,8 +28,8 @@ def command(
 
     import yaml
 
-    from honor.oam.doctor import diagnose
     from honor.service.config import load_settings
+    from honor.service.diagnosis import diagnose
 
     logging.getLogger("honor").setLevel(logging.ERROR)  # Its warnings come back as findings.
     settings = load_settings(config, os.environ, assignments or ())

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +50,8 @@ def _given(file: Path | None, folder: Path) -> Iterator[tuple[Path | None, str]]
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from None
     finally:
-        upload.unlink(missing_ok=True)
+        with suppress(OSError):  # A read-only file system refuses even this.
+            upload.unlink()
 
 
 def _show(change: "Change", as_json: bool) -> None:
@@ -82,13 +83,16 @@ def shadow(
     if stop == (file is not None):
         raise InputError("give either a model file or --stop")
     promotions = _promotions(config, assignments, wait)
-    with _given(file, promotions.shelf.folder) as given:
+    with _given(file, promotions.folder.root) as given:
         _show(promotions.shadow(*given), as_json)
 
 
 @command.command()
 def promote(
     file: File = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if training's verdict is reject or too-thin.")
+    ] = False,
     config: Config = None,
     assignments: Assignments = None,
     wait: Wait = WAIT_S,
@@ -96,8 +100,8 @@ def promote(
 ) -> None:
     """Let a model steer: by default the one in shadow."""
     promotions = _promotions(config, assignments, wait)
-    with _given(file, promotions.shelf.folder) as given:
-        _show(promotions.promote(*given), as_json)
+    with _given(file, promotions.folder.root) as given:
+        _show(promotions.promote(*given, force=force), as_json)
 
 
 @command.command()

@@ -11,7 +11,7 @@ import typer
 
 from honor_cli import options
 from honor_cli.output import print_json, progress, stderr, stdout
-from honor_cli.runs import print_runs, run_row
+from honor_cli.runs import print_runs
 
 HONOR = (sys.executable, "-P", "-m", "honor_cli")  # -P: no imports from the user's folder
 
@@ -40,6 +40,10 @@ def command(
         int,
         typer.Option(min=0, max=65535, metavar="PORT", help="For the live page; 0: a free one."),
     ] = 0,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="One setting of the xApp."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run simulator, bridge and xApp as separate processes, over real E2 messages."""
@@ -49,9 +53,11 @@ def command(
     from honor_bridge.tasks import run_until_signal
     from honor_bridge.testbed import Trial, run_trial
     from honor_sim import RunSpec, road_of
+    from honor_training.campaign.results import Run
 
     spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
-    trials = [Trial(spec, policy, model, parse_speed(speed), record, live_port=live_port)]
+    pace, given = parse_speed(speed), tuple(assignments or ())
+    trials = [Trial(spec, policy, model, pace, record, live_port=live_port, assignments=given)]
     if baseline is not None:
         trials.append(replace(trials[0], policy=baseline, model=None))
     for trial in trials:
@@ -71,7 +77,16 @@ def command(
             raise typer.Exit(128 + result)
         if result.warnings:
             stderr.print(result.warnings)
-        rows.append(run_row(trial.policy, density, seed, result.metrics, result.anchor_wait_s))
+        run = Run(
+            trial.policy,
+            density,
+            seed,
+            result.metrics,
+            result.anchor_wait_s,
+            fallback_share=result.fallback_share,
+            dropped_moves=result.dropped_moves,
+        )
+        rows.append(run.row())
         wire.update(result.wire)
 
     if as_json:

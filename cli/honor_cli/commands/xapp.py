@@ -43,10 +43,10 @@ def command(
     import asyncio
 
     from honor.oam.logs import log_as_platform
+    from honor.ric.osc.descriptor import descriptor
     from honor.service.a1.policy_type import policy_type
     from honor.service.app import serve
     from honor.service.config import load_settings
-    from honor.service.descriptor import descriptor
     from honor.service.schema import json_schema
 
     settings = load_settings(

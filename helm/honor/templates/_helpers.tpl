@@ -41,6 +41,7 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 
 {{/* The xApp's settings file. */}}
 {{- define "honor.settings" -}}
+{{- $simulated := get (dict "highway" 1 "freeway" 5) (ternary .Values.testbed.scenario "" .Values.testbed.enabled) }}
 {{- $own := dict
   "name" .Release.Name
   "listen" "0.0.0.0"
@@ -53,7 +54,7 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
   "a1_url" .Values.platform.a1Url
   "policy" .Values.policy
   "model" (ternary (print "/opt/ric/model/" .Values.model.key) .Values.model.path (not (empty .Values.model.configMap)))
-  "capacity" .Values.capacity
+  "capacity" (.Values.capacity | default $simulated)
   "nodes" .Values.nodes
   "cells" .Values.cells
   "a1_policy_type" .Values.a1PolicyType

@@ -1,27 +1,20 @@
 """The xApp's HTTP port. Nothing on it changes how the xApp steers."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
-from pydantic import ValidationError
 
-from honor.documents import explain
-from honor.ric.osc.appmgr import CONFIG_PATH, config_answer
-from honor.ric.osc.submgr import NOTIFICATION_PATH, Notification
+from honor.errors import cannot_listen
 
 MAX_BODY_BYTES = 64 << 10
 STATUS_PATH = "/ric/v1/status"
 
 
-def web_app(
-    status: Callable[[], dict[str, Any]],
-    descriptor: Callable[[], dict[str, Any]],
-    notified: Callable[[Notification], None],
-    registry: CollectorRegistry,
-) -> web.Application:
+def web_app(status: Callable[[], dict[str, Any]], registry: CollectorRegistry) -> web.Application:
     # Readiness cannot wait for routes or reports: both come in through the pod's Service.
     async def healthy(request: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
@@ -33,19 +26,9 @@ def web_app(
     async def show_status(request: web.Request) -> web.Response:
         return web.json_response(status())
 
-    async def config(request: web.Request) -> web.Response:
-        return web.json_response(config_answer(descriptor()))
-
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(registry), headers={"Content-Type": content_type})
-
-    async def notification(request: web.Request) -> web.Response:
-        try:
-            notified(Notification.model_validate_json(await request.read()))
-        except ValidationError as error:
-            raise web.HTTPBadRequest(text=explain(error)) from None
-        return web.json_response({})  # Anything but 200 makes the manager send it again.
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     app.add_routes(
@@ -54,10 +37,23 @@ def web_app(
             web.get("/ric/v1/health/ready", healthy),
             web.get("/ric/v1/health/reports", reports),
             web.get(STATUS_PATH, show_status),
-            web.get(CONFIG_PATH, config),
             web.get("/ric/v1/metrics", metrics),
             web.get("/metrics", metrics),
-            web.post(NOTIFICATION_PATH, notification),
         ]
     )
     return app
+
+
+@asynccontextmanager
+async def served(app: web.Application, host: str, port: int) -> AsyncIterator[int]:
+    """Gives the port that was taken."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1.0)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise cannot_listen("HTTP", host, port, error) from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()

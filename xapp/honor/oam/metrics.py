@@ -1,4 +1,4 @@
-"""What the xApp shows of itself: one status object, and Prometheus metrics drawn from it."""
+"""Prometheus metrics, drawn from the xApp's status object."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -7,61 +7,9 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from honor.cells import format_cell
-from honor.service.orders import Loaded
-from honor.service.pilot import Pilot
-from honor.service.steering import Steering
-
 Status = dict[str, Any]
 
 _DECISION_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 1.0)
-
-
-def _policy(loaded: Loaded | None) -> Status | None:
-    return {"policy": loaded.choice.spec, "sha256": loaded.sha256} if loaded else None
-
-
-def _nodes(steering: Steering, started_at: float, now: float) -> Status:
-    roster, nodes = steering.roster, {}
-    for name in sorted(roster.infos):
-        dialect, heard_at = roster.dialects.get(name), steering.heard_at.get(name)
-        states = {entry.state.value for entry in steering.subscriptions.of(name)}
-        nodes[name] = {
-            "steered": name in roster.steered,
-            "refusal": roster.refused.get(name),
-            "cells": [format_cell(cell) for cell in dialect.cells] if dialect else [],
-            "subscription": max(states, default=None),  # The least advanced sorts last.
-            "reporting": heard_at is not None,
-            "report_age_s": round(now - (heard_at or started_at), 3),
-        }
-    return nodes
-
-
-def loop_status(steering: Steering, pilot: Pilot, started_at: float, now: float) -> Status:
-    tally, rules, shadow = steering.tally, steering.rules, _policy(pilot.shadow)
-    return {
-        "live": _policy(pilot.live),
-        "shadow": shadow and shadow | dict(tally.shadow),
-        "decide_only": rules.decide_only,
-        "max_handovers_per_s": rules.max_handovers_per_s,
-        "forbidden_cells": [format_cell(cell) for cell in sorted(rules.forbidden)],
-        "draining_cells": [format_cell(cell) for cell in sorted(rules.draining)],
-        "cells": [format_cell(cell) for cell in steering.roster.cells],
-        "nodes": _nodes(steering, started_at, now),
-        "vehicles": tally.vehicles,
-        "slots": tally.slots.total(),
-        "slots_by_outcome": dict(tally.slots),
-        "partial_slots": tally.partial_slots,
-        "wire": {
-            "indications": tally.indications,
-            **{f"controls_{key}": tally.controls[key] for key in ("sent", "acked", "failed")},
-        },
-        "controls": dict(tally.controls),
-        "handovers": {str(key): count for key, count in tally.handovers.items()},
-        "dropped": {str(key): count for key, count in tally.dropped.items()},
-        "fallbacks": dict(tally.fallbacks),
-        "subscription_renewals": steering.subscriptions.renewals,
-    }
 
 
 def _family(
@@ -95,6 +43,11 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._status()
         nodes, recording = status["nodes"], status["recording"] or {}
+
+        def by(figure: str) -> dict[str, float]:
+            groups = status["groups"].items()
+            return {name: group[figure] for name, group in groups if group[figure] is not None}
+
         for name, text, label, values in (
             ("slots", "Slots that ended.", "outcome", status["slots_by_outcome"]),
             ("controls", "E2 controls.", "outcome", status["controls"]),
@@ -106,6 +59,13 @@ class Metrics(Collector):
             ),
             ("dropped_messages", "Messages that were not used.", "reason", status["dropped"]),
             ("fallbacks", "Vehicle-slots that a rule decided.", "reason", status["fallbacks"]),
+            ("dropped_moves", "Moves that were not allowed.", "reason", status["dropped_moves"]),
+            ("held_ues", "Vehicle-slots in which no move was allowed.", "reason", status["held"]),
+            ("ignored_reports", "UE reports not taken.", "reason", status["ignored_reports"]),
+            ("decided_handovers", "Sent or withheld.", "reason", status["decided_handovers"]),
+            ("group_ue_seconds", "Time that the group's UEs were served.", "group", by("ue_s")),
+            ("group_handovers", "Handovers of the group's UEs.", "group", by("handovers")),
+            ("group_failures", "Their failed handovers and lost links.", "group", by("failures")),
         ):
             yield _family(CounterMetricFamily, name, text, label, values)
         for name, text, value in (
@@ -116,6 +76,8 @@ class Metrics(Collector):
                 "Silent subscriptions made anew.",
                 status["subscription_renewals"],
             ),
+            ("fallback_handovers", "Decided by the A3 rule.", status["fallback_handovers"]),
+            ("ran_handovers", "Made by the RAN for steered UEs.", status["ran_handovers"]),
             ("recorded_slots", "Slots written to the trace.", recording.get("slots", 0)),
             ("unrecorded_slots", "Slots that the trace lost.", recording.get("lost_slots", 0)),
         ):
@@ -126,6 +88,13 @@ class Metrics(Collector):
             ("report_age_seconds", "Since the node's last usable report.", "node", ages),
             ("node_steered", "0 for a connected node that is not steered.", "node", steered),
             ("problem", "1 for each open problem.", "topic", dict.fromkeys(status["problems"], 1)),
+            (
+                "group_handovers_per_ue_hour",
+                "Since the start.",
+                "group",
+                by("handovers_per_ue_hour"),
+            ),
+            ("group_failures_per_ue_hour", "Since the start.", "group", by("failures_per_ue_hour")),
         ):
             yield _family(GaugeMetricFamily, name, text, label, values)
         yield GaugeMetricFamily("honor_vehicles", "Vehicles in the last slot.", status["vehicles"])

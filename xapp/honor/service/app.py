@@ -5,51 +5,40 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Awaitable
-from contextlib import AsyncExitStack, suppress
-from functools import partial
+from collections.abc import Awaitable, Sequence
+from contextlib import AsyncExitStack, aclosing, suppress
 
-import aiohttp
-from aiohttp import web
-from pydantic import BaseModel, ValidationError
-
-from honor.documents import explain
+from honor.clock import Clock
+from honor.controller import Controller, Rules
 from honor.e2 import f1, kpm, rc
 from honor.e2.e2ap import pdu
 from honor.oam.alarms import Problems
-from honor.oam.http import web_app
+from honor.oam.counters import Counters
+from honor.oam.http import served, web_app
 from honor.oam.live.routes import live_routes
 from honor.oam.live.watch import Watch
-from honor.oam.metrics import Metrics, Status, loop_status
-from honor.ric.osc import sdl_store
-from honor.ric.osc.a1 import A1Mediator
-from honor.ric.osc.rmr import MessageType
-from honor.ric.osc.rmr.tcp import cannot_listen
+from honor.oam.metrics import Metrics, Status
+from honor.ric.interface import E2Message, Listener, Ric
+from honor.ric.platforms import open_ric
+from honor.service import status
 from honor.service.a1.handler import A1Handler
-from honor.service.a1.policy_type import SteeringPolicy
-from honor.service.descriptor import descriptor
-from honor.service.edges import open_store, open_transport
-from honor.service.pilot import Pilot
-from honor.service.platform import Platform
-from honor.service.pump import Pump
+from honor.service.controls import Controls
+from honor.service.discovery import Discovery
+from honor.service.e2_nodes import E2Nodes
+from honor.service.indications import Indications, open_sources
+from honor.service.policy_switch import PolicySwitch
 from honor.service.recording import Recording
-from honor.service.settings import Settings
-from honor.service.steering import Steering, Step
+from honor.service.settings import XappSettings
+from honor.service.steering import NoPolicy, Steering, Step
+from honor.sources.interface import Source
 
-HTTP_TIMEOUT_S = 10.0
 RESTORE_WAIT_S = 1.0
+ALARM_INTERVAL_S = 1.0
 
 log = logging.getLogger(__name__)
 
 
-class Stored(BaseModel):
-    """What Redis keeps across a restart."""
-
-    subscriptions: dict[str, str] = {}
-    a1_policies: dict[str, SteeringPolicy] = {}
-
-
-async def run_until(stop: asyncio.Event, loops: list[Awaitable[object]]) -> None:
+async def run_until(stop: asyncio.Event, loops: Sequence[Awaitable[object]]) -> None:
     """A loop may end early. One that raises ends them all."""
     waiting = {asyncio.ensure_future(loop) for loop in (stop.wait(), *loops)}
     try:
@@ -66,143 +55,127 @@ async def run_until(stop: asyncio.Event, loops: list[Awaitable[object]]) -> None
 
 
 class Xapp:
-    """Make it on the event loop that is to run it."""
+    """Make it on the event loop that is to run it. The settings choose the parts not given."""
 
-    def __init__(self, settings: Settings) -> None:
-        settings.required("e2mgr_url")
-        settings.required("submgr_url")
+    def __init__(
+        self,
+        settings: XappSettings,
+        clock: Clock | None = None,
+        ric: Ric | None = None,
+        sources: Sequence[Source] | None = None,
+    ) -> None:
         self.settings = settings
-        self.problems = Problems()
-        self.steering = Steering(settings, self.problems)
-        self.recording = Recording(settings)
-        self.pilot = Pilot(settings, self.steering, self.recording, self.problems)
-        self.a1 = A1Handler(settings, self.pilot, self.problems)
-        self.metrics = Metrics(self.status)
-        self.watch = Watch(self.steering, self.status)
         self.listening = asyncio.Event()
-        """Once set, `settings` holds the ports that were really taken."""
-        self._pump = Pump(settings, self.steering, self.a1.receive, self._stepped)
-        self._transport = self._pump.transport = open_transport(settings, self._pump.receive)
+        """Once set, `settings` holds the HTTP port that was really taken."""
+        problems = self.problems = Problems()
+        counters = self.counters = Counters()
+        recording = self.recording = Recording(settings)
+        clock = clock or settings.clock()
+        ric = self._ric = ric or open_ric(settings, clock, problems.report)
+        sources = sources or open_sources(settings, self._heard, counters.dropped)
+        nodes = self.nodes = E2Nodes(settings, ric, sources)
+        controller = Controller(NoPolicy(settings.road(())), Rules(decide_only=True))
+        self.controller = controller
+        controls = self.controls = Controls(ric, nodes, controller, counters)
+        steering = self.steering = Steering(
+            controller,
+            nodes,
+            controls,
+            clock,
+            counters,
+            problems,
+            self._stepped,
+            stop_on_error=settings.on_policy_error == "stop",
+        )
+        self.indications = Indications(
+            ric, nodes, sources, clock, settings.period_s, counters, steering.take
+        )
+        self.switch = PolicySwitch(settings, ric, nodes, steering, recording, problems)
+        self.discovery = Discovery(settings, ric, nodes, problems)
+        self.a1 = A1Handler(settings, self.switch, problems)
+        self.metrics = Metrics(self.status)
+        self.watch = Watch(controller, self.status)
         self._started_at = time.monotonic()
 
     def status(self) -> Status:
-        self.problems.report("recording", self.recording.error)
-        status = loop_status(self.steering, self.pilot, self._started_at, time.monotonic())
-        ages_s = [node["report_age_s"] for node in status["nodes"].values() if node["reporting"]]
-        limit_s = max(self.steering.roster.requests.values(), default=0.0)
-        return status | {
+        self._report_problems()
+        return {
             "name": self.settings.name,
-            "fresh": any(age_s < limit_s for age_s in ages_s),
-            "routes": self._transport.has_routes,
-            "a1_policies": self.a1.stored,
+            **status.of_policies(self.switch.live, self.switch.shadow, self.steering.shadow),
+            **status.of_rules(self.controller.rules),
+            **status.of_nodes(self.nodes, self._ric, self.counters, self._started_at),
+            "vehicles": self.steering.vehicles,
+            **status.of_counters(self.counters),
+            **status.of_counts(self.controller.counts),
+            **self._ric.status(),
+            **self.a1.state(),
             "recording": self.recording.status,
             "problems": self.problems.as_dict(),
         }
 
     async def run(self, stop: asyncio.Event) -> None:
+        ric, indications = self._ric, self.indications
         async with AsyncExitStack() as stack:
+            await stack.enter_async_context(aclosing(ric))
             stack.push_async_callback(asyncio.to_thread, self.recording.close)
-            await self.pilot.start()
+            await self.switch.start()
             for schema in (pdu.SCHEMAS[2], f1.SCHEMA, kpm.SCHEMA, rc.SCHEMA):
                 _ = schema.compiled  # Now, so that it holds up no subscription or handover.
-            await self._listen(stack)
-            timeout = aiohttp.ClientTimeout(None if self.settings.lock_step else HTTP_TIMEOUT_S)
-            session = await stack.enter_async_context(aiohttp.ClientSession(timeout=timeout))
-            platform = Platform(
-                self.settings, session, self._transport, self.steering, self.pilot, self.problems
-            )
-            if store := open_store(self.settings):
-                stack.push_async_callback(self._save_and_close, store)
-            stack.push_async_callback(platform.leave)
-            if self.settings.rc_xapp:
-                from honor.service.rc_route import RcRoute
-
-                route = RcRoute(self.settings.rc_xapp, self.settings.period_s, self.steering)
-                stack.push_async_callback(route.close)
-                self._pump.send = route.send
-            else:
-                reaches = partial(self._transport.reaches, MessageType.RIC_CONTROL_REQ)
-                self.steering.dispatcher.reaches = reaches
-            stack.callback(self._pump.stop)
-            loops: list[Awaitable[object]] = [
-                self._pump.crashed,
-                self.pilot.watch_shelf(),
-                self.a1.serve(self._transport),
-                self.a1.query(self._transport),
-                platform.keep_registered(self.a1.ask_again),
-                platform.keep_subscribed(),
-                self._follow_nodes(platform, store),
-            ]
-            if store:
-                loops.append(store.keep(self._restore, self._stored, self._report_redis))
-            if self.settings.a1_url:
-                loops.append(self.a1.audit(A1Mediator(session, self.settings.a1_url)))
+            port = await self._serve_http(stack)
+            listener = Listener(indications.receive, self.controls.answer, indications.catch_up)
+            loops = [*await stack.enter_async_context(ric.joined(listener, port))]
+            stack.callback(indications.stop)
+            log.info("Listening on %s: HTTP %d", self.settings.listen, port)
+            if self.controller.rules.decide_only:
+                log.info("Decide-only mode: set decide_only to false, or pass --steer, to steer")
+            self.listening.set()
+            indications.poll_soon()  # A source that reads a file says only then when it is due.
+            loops += indications.crashed, self.switch.watch_models()
+            loops += self._follow_nodes(), self._keep_reporting_problems()
+            if ric.store:
+                loops.append(ric.store.keep(self.a1.restore, self.a1.state))
+            if a1 := ric.a1:
+                loops.append(a1.serve(self.a1.change))
+                loops += self.a1.confirm_restored(a1), self.a1.notice_deletions(a1)
             await run_until(stop, loops)
 
-    async def _listen(self, stack: AsyncExitStack) -> None:
-        settings, subscriptions = self.settings, self.steering.subscriptions
-        app = web_app(
-            self.status,
-            lambda: descriptor(self.settings),
-            lambda notification: subscriptions.notified(notification, time.monotonic()),
-            self.metrics.registry,
-        )
+    async def _serve_http(self, stack: AsyncExitStack) -> int:
+        settings, app = self.settings, web_app(self.status, self.metrics.registry)
+        app.add_routes(self._ric.http_routes())
         if settings.live_page:
             app.add_routes(live_routes(self.watch.answer))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1.0)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        try:
-            await web.TCPSite(runner, settings.listen, settings.http_port).start()
-        except OSError as error:
-            raise cannot_listen("HTTP", settings.listen, settings.http_port, error) from None
-        await self._transport.start()
-        stack.push_async_callback(self._transport.close)
-        ports = {
-            "http_port": runner.addresses[0][1],
-            "rmr_port": self._transport.port,
-            "rmr_route_port": self._transport.route_port,
-        }
-        self.settings = settings.model_copy(update=ports)
-        log.info("Listening on %s: HTTP %d, RMR %d, routes %d", settings.listen, *ports.values())
-        if self.steering.rules.decide_only:
-            log.info("Decide-only mode: set decide_only to false, or pass --steer, to hand over")
-        self.listening.set()
+        port = await stack.enter_async_context(served(app, settings.listen, settings.http_port))
+        self.settings = settings.model_copy(update={"http_port": port})
+        return port
 
-    async def _follow_nodes(self, platform: Platform, store: sdl_store.Store | None) -> None:
-        if store:  # Stored limits should hold from the first slot, but Redis may be down.
+    async def _follow_nodes(self) -> None:
+        if store := self._ric.store:  # Stored limits should hold from the first slot, if they can.
             with suppress(TimeoutError):
                 async with asyncio.timeout(RESTORE_WAIT_S):
                     await store.tried.wait()
-        await platform.follow_nodes(self.a1.ask_again)
+        await self.discovery.follow(self.switch.follow_nodes)
+
+    async def _keep_reporting_problems(self) -> None:
+        while True:
+            await asyncio.sleep(ALARM_INTERVAL_S)
+            self._report_problems()
+
+    def _report_problems(self) -> None:
+        self.problems.report("recording", self.recording.error)
+        self.steering.report_alarms()
+
+    def _heard(self, indication: E2Message) -> None:
+        self.counters.heard_at[indication.node] = time.monotonic()
+        self._ric.heard(indication)
 
     def _stepped(self, step: Step) -> None:
-        if step.decision:
-            self.metrics.decision_s.observe(time.monotonic() - step.opened_at)
+        if step.decided:
+            self.metrics.decision_s.observe(step.took_s)
         self.recording.record(step.snapshot, step.decision)
-        self.watch.stepped(step)
-
-    def _stored(self) -> sdl_store.State:
-        return {"subscriptions": self.steering.subscriptions.held, "a1_policies": self.a1.stored}
-
-    async def _restore(self, text: bytes) -> None:
-        try:
-            stored = Stored.model_validate_json(text)
-        except ValidationError as error:
-            raise sdl_store.StoreError(f"the stored state is damaged: {explain(error)}") from None
-        self.steering.subscriptions.inherit(stored.subscriptions)
-        await self.a1.restore(stored.a1_policies)
-
-    def _report_redis(self, error: sdl_store.StoreError | None) -> None:
-        self.problems.report("Redis", error)
-
-    async def _save_and_close(self, store: sdl_store.Store) -> None:
-        with suppress(sdl_store.StoreError):
-            await store.write(self._stored())
-        await store.close()
+        self.watch.show(step.snapshot, step.decision, decided=step.decided)
 
 
-async def serve(settings: Settings) -> Status:
+async def serve(settings: XappSettings) -> Status:
     """Run until SIGTERM or SIGINT, and return the last status."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -9,25 +9,17 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
+from pydantic_settings import EnvSettingsSource
 
 from honor.documents import explain, read_limited, read_yaml
 from honor.errors import InputError
-from honor.service.settings import Settings
+from honor.ric.platforms import platform_variables
+from honor.service.settings import XappSettings
 
 DESCRIPTOR_FILE = "config-file.json"
 
-_PLATFORM_VARIABLES = {
-    "RMR_SRC_ID": "rmr_host",
-    "RMR_BIND_IF": "listen",
-    "RMR_SEED_RT": "rmr_seed_file",
-    "RMR_CTL_PORT": "rmr_route_port",
-    "DBAAS_SERVICE_HOST": "redis_host",
-    "DBAAS_SERVICE_PORT": "redis_port",
-    "DBAAS_SERVICE_SENTINEL_PORT": "redis_sentinel_port",
-    "DBAAS_MASTER_NAME": "redis_master",
-}
-_LISTS = ("nodes", "cells", "forbidden_cells", "draining_cells", "vap_cells")
-_WORDS = ("name", "log_level", "rmr_transport")
+_LISTS = ("nodes", "cells", "forbidden_cells", "draining_cells", "steered_cells", "vap_cells")
+_WORDS = ("name", "log_level", "rmr_transport", "on_policy_error")
 _PATHS = ("model", "models_dir", "record_dir", "rmr_seed_file")
 
 Values = dict[str, Any]
@@ -38,7 +30,7 @@ def load_settings(
     environ: Mapping[str, str],
     assignments: Iterable[str] = (),
     **options: object,
-) -> Settings:
+) -> XappSettings:
     """Later sources win: the file, the platform's variables, `HONOR_*`, `--set`, other options."""
     if file is None and (folder := environ.get("XAPP_DESCRIPTOR_PATH")):
         file = Path(folder) / DESCRIPTOR_FILE
@@ -58,7 +50,7 @@ def load_settings(
         values |= tidy
         origins |= dict.fromkeys(tidy, origin)
     try:
-        return Settings.model_validate({k: v for k, v in values.items() if v not in (None, "")})
+        return XappSettings.model_validate({k: v for k, v in values.items() if v not in (None, "")})
     except ValidationError as error:
         causes = explain(error)
         places = {origin for key, origin in origins.items() if re.search(rf"(^|; ){key}\b", causes)}
@@ -98,38 +90,28 @@ def _from_file(path: Path) -> Values:
 
 def _from_environment(environ: Mapping[str, str]) -> dict[str, Values]:
     given = {name: value.strip() for name, value in environ.items() if value.strip()}
-    # The platform's database variables are lists where it is sharded.
-    sources: dict[str, Values] = {
-        name: {key: given[name].partition(",")[0]}
-        for name, key in _PLATFORM_VARIABLES.items()
-        if name in given
-    }
-    if given.get("RMR_SRC_ID", "").count(":") == 1:  # librmr ignores a port here.
-        sources["RMR_SRC_ID"] = {"rmr_host": given["RMR_SRC_ID"].partition(":")[0]}
-    service = given.get("RMR_RTG_SVC", "-1").removeprefix("tcp:")
-    if not service.startswith("-"):
-        key = "rmr_route_manager" if ":" in service else "rmr_route_port"
-        sources["RMR_RTG_SVC"] = {key: service}
     # Other HONOR_ variables are no error: Kubernetes makes some for a Service named honor.
-    for key in Settings.model_fields:
-        if (name := f"HONOR_{key.upper()}") in given:
-            sources[name] = {key: given[name]}
-    return sources
+    own = EnvSettingsSource(XappSettings)
+    own.env_vars = {name.lower(): value for name, value in given.items() if name.isupper()}
+    named = {f"HONOR_{key.upper()}": {key: value} for key, value in own().items()}
+    return platform_variables(given) | named
 
 
 def _tidy(origin: str, given: Mapping[Any, Any]) -> Values:
     """The same settings, however their keys and lists were spelled."""
-    spellings = {key.replace("_", ""): key for key in Settings.model_fields}
+    spellings = {key.replace("_", ""): key for key in XappSettings.model_fields}
     values: Values = {}
     for written, value in given.items():
         key = spellings.get("".join(filter(str.isalnum, str(written))).lower())
         if key is None:
-            near = difflib.get_close_matches(to_snake(str(written)[:80]), Settings.model_fields, 1)
+            near = difflib.get_close_matches(
+                to_snake(str(written)[:80]), XappSettings.model_fields, 1
+            )
             hint = f"did you mean {near[0]}?" if near else "see docs/configuration.md"
             raise InputError(f"{origin}: there is no setting {written!r:.80}: {hint}")
         if key in values:
             raise InputError(f"{origin}: {key} is given twice")
-        if isinstance(value, bool) and Settings.model_fields[key].annotation is not bool:
+        if isinstance(value, bool) and XappSettings.model_fields[key].annotation is not bool:
             raise InputError(f"{origin}: {key} takes a value, not yes or no")
         try:
             values[key] = _from_text(key, value.strip()) if isinstance(value, str) else value

@@ -1,19 +1,21 @@
-"""Turns a slot's decisions into E2 controls, and matches the answers to them."""
+"""Turns a decision into E2 controls, sends them, and matches the answers to them."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import partial
 
 from honor.association import association_of, feasible
-from honor.cells import Road
-from honor.controller import Control
+from honor.cells import format_cell
+from honor.controller import Control, Controller, Decision
+from honor.e2 import e2ap
 from honor.e2.codec import E2Error
-from honor.e2.dialect import Dialect
-from honor.e2.e2ap.messages import RequestId
+from honor.e2.e2ap.messages import ControlAcknowledge, ControlFailure, RequestId
 from honor.e2.ue import UeId
-from honor.ric.osc.subscriptions import Subscriptions
-from honor.service.e2_nodes import Roster
-from honor.snapshot import Snapshot, Vehicle
+from honor.events import EventKind
+from honor.oam.counters import Counters
+from honor.ric.interface import Command, E2Message, Ric
+from honor.service.e2_nodes import E2Nodes
+from honor.snapshot import Vehicle
 
 ANSWER_SLOTS = 100
 _REQUESTORS = 65535
@@ -21,75 +23,98 @@ _REQUESTORS = 65535
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
-    """One control, ready to send."""
-
-    control: Control
-    node: Dialect
-    ue: UeId
-    request: RequestId
-    pdu: bytes
-
-
-class Dispatcher:
-    def __init__(self, roster: Roster, subscriptions: Subscriptions) -> None:
+class Controls:
+    def __init__(
+        self, ric: Ric, nodes: E2Nodes, controller: Controller, counters: Counters
+    ) -> None:
         self.unanswered: dict[tuple[str, RequestId], Control] = {}
-        self.reaches: Callable[[str], bool] = lambda node: True
-        """Whether a control for that node has a route."""
-        self._roster = roster
-        self._subscriptions = subscriptions
+        self._ric = ric
+        self._nodes = nodes
+        self._controller = controller
+        self._counters = counters
+        self._ue_ids: dict[Vehicle, UeId] = {}
         self._requestor = 0
 
-    def commands(
-        self,
-        controls: Sequence[Control],
-        snapshot: Snapshot,
-        ues: Mapping[Vehicle, UeId],
-        road: Road,
-    ) -> list[Command]:
+    def learn_ids(self, ue_ids: Mapping[Vehicle, UeId], decision: Decision) -> None:
+        """A UE may be moved on a report of an earlier slot, so its id is kept until it leaves."""
+        for event in decision.events:
+            if event.kind is EventKind.RELEASE:
+                self._ue_ids.pop(event.vehicle, None)
+        known = decision.snapshot.reports.vehicle.tolist()
+        self._ue_ids.update((vehicle, ue_ids[vehicle]) for vehicle in known if vehicle in ue_ids)
+
+    def commands(self, decision: Decision) -> list[Command]:
         """Leaves out what cannot be encoded or routed, and the rest of its swap or chain."""
+        encoded = {control.vehicle: self._encode(control) for control in decision.controls}
+        moves = {c.vehicle: c.target for c in decision.controls if encoded[c.vehicle]}
+        if len(moves) < len(encoded):
+            road, promised = self._controller.policy.road, decision.snapshot.limits.promised
+            current = association_of(decision.snapshot)
+            moves = dict(feasible(current, moves, lambda c: road.seats(c) - promised.get(c, 0)))
+        for control in decision.controls:
+            if control.vehicle not in moves:
+                reason = "it, or one that it depends on, has no route or cannot be encoded"
+                self.lost(control, reason)
+        return [command for vehicle in moves for command in encoded[vehicle]]
+
+    def send(self, command: Command) -> None:
+        slot = command.control.slot
         while self.unanswered:
             oldest = next(iter(self.unanswered))
-            if abs(snapshot.slot - self.unanswered[oldest].slot) <= ANSWER_SLOTS:
+            if abs(slot - self.unanswered[oldest].slot) <= ANSWER_SLOTS:
                 break
             del self.unanswered[oldest]
-        encoded = {c.vehicle: self._encode(c, ues[c.vehicle]) for c in controls}
-        moves = {c.vehicle: c.target for c in controls if encoded[c.vehicle]}
-        if len(moves) < len(controls):
-            moves = dict(feasible(association_of(snapshot), moves, road.seats))
-        commands = [command for vehicle in moves for command in encoded[vehicle]]
-        self.unanswered.update(
-            ((command.node.name, command.request), command.control)
-            for command in commands
-            if command.node.answers
-        )
-        return commands
+        if command.node.answers:
+            self.unanswered[command.node.name, command.request] = command.control
+        self._counters.controls["sent"] += 1
+        self._ric.control(command, partial(self.lost, command.control))
 
-    def answered(self, node: str, request: RequestId) -> Control | None:
-        """`None` for a repeat, and for another xApp's answer that the platform routed to us."""
-        return self.unanswered.pop((node, request), None)
+    def lost(self, control: Control, reason: str) -> None:
+        """It never reached its node."""
+        self._counters.controls["lost"] += 1
+        self._controller.refused(control, sent=False)
+        log.warning("No handover of %s: %s", described(control), reason)
 
-    def _encode(self, control: Control, ue: UeId) -> list[Command]:
-        owner = self._roster.owners.get(control.source[0])
-        node = self._roster.control_nodes.get(owner.name) if owner else None
-        if node is None or not self.reaches(node.name):
+    def answer(self, message: E2Message) -> None:
+        """An acknowledgement is only counted: the next reports say whether the vehicle moved."""
+        if e2ap.is_xml_reply(message.pdu):
+            return
+        try:
+            answer = e2ap.decode(message.pdu)
+            if not isinstance(answer, ControlAcknowledge | ControlFailure):
+                raise E2Error("it is no answer to a control")
+        except E2Error as error:
+            self._counters.dropped["undecodable"] += 1
+            log.warning("Skipped a message of %s: %s", message.node, error)
+            return
+        # There is none for a repeat, or for another xApp's answer that was routed to us.
+        control = self.unanswered.pop((message.node, answer.request), None)
+        if control and isinstance(answer, ControlFailure):
+            self._counters.controls["failed"] += 1
+            self._controller.refused(control)
+            cause = f"{message.node} refused it ({answer.cause})"
+            log.warning("No handover of %s: %s", described(control), cause)
+        elif control:
+            self._counters.controls["acked"] += 1
+
+    def _encode(self, control: Control) -> list[Command]:
+        owner, ue = self._nodes.owners.get(control.source[0]), self._ue_ids.get(control.vehicle)
+        node = self._nodes.control_nodes.get(owner.name) if owner else None
+        if node is None or ue is None or not self._ric.reaches(node.name):
             return []
         commands = []
         try:
             for step in node.controls(ue, control.source, control.target):
-                request = self._request(node)
-                commands.append(
-                    Command(control, node, ue, request, node.control_pdu(step, request))
-                )
+                self._requestor = self._requestor % _REQUESTORS + 1
+                request = RequestId(self._requestor, self._ric.control_instance(node.name))
+                pdu = node.control_pdu(step, request)
+                commands.append(Command(control, node, ue, request, pdu))
         except E2Error as error:
             log.warning("No control for UE %d on %s: %s", control.vehicle, node.name, error)
             return []
         return commands
 
-    def _request(self, node: Dialect) -> RequestId:
-        # The platform routes an answer by its instance id. With that of our subscription it
-        # finds us; with any other it goes to whichever xApp registered last.
-        instance = max((entry.instance for entry in self._subscriptions.of(node.name)), default=0)
-        self._requestor = self._requestor % _REQUESTORS + 1
-        return RequestId(self._requestor, instance)
+
+def described(control: Control) -> str:
+    source, target = ("+".join(map(format_cell, side)) for side in (control.source, control.target))
+    return f"UE {control.vehicle} from {source} to {target} in slot {control.slot}"

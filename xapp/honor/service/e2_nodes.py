@@ -1,7 +1,7 @@
 """Which of the RIC's nodes we steer, which we refuse and why, and the road that they make."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from honor.cells import Cell, Road, format_cell
@@ -9,9 +9,9 @@ from honor.e2.codec import E2Error
 from honor.e2.dialect import Dialect, NodeInfo, Subscription, anchor_of, control_node, lacking
 from honor.e2.dialects import open_dialect
 from honor.policy import Policy
-from honor.ric.osc.rmr.frames import MAX_MEID_BYTES
-from honor.ric.osc.submgr import Request
-from honor.service.settings import Settings
+from honor.ric.interface import Request, Ric
+from honor.service.settings import XappSettings
+from honor.sources.interface import Source
 
 SILENT_PERIODS = 5
 SIMULATOR_SILENCE_S = 300.0  # ns-O-RAN takes many seconds of wall time for one period.
@@ -28,8 +28,8 @@ class Demands:
     needs: Set[str] = Policy.needs
 
 
-class Roster:
-    def __init__(self, settings: Settings) -> None:
+class E2Nodes:
+    def __init__(self, settings: XappSettings, ric: Ric, sources: Sequence[Source]) -> None:
         self.infos: dict[str, NodeInfo] = {}
         """The connected nodes that the settings choose by name."""
         self.steered: dict[str, Dialect] = {}
@@ -40,13 +40,17 @@ class Roster:
         self.unaddressable: frozenset[Cell] = frozenset()
         self.requests: dict[Request, float] = {}
         """The subscriptions to keep, each with the silence that ends it."""
+        self.readers: dict[tuple[str, int], Source] = {}
+        """By node and RAN function, the source that subscribed."""
         self._settings = settings
+        self._ric = ric
+        self._sources = sources
         self.dialects: dict[str, Dialect] = {}
         self._unreadable: dict[str, str] = {}
         self._seen_cells: set[Cell] = set()
         self._reviewed: object = None
         self._given_cells = settings.road_cells
-        self._asked: dict[str, tuple[tuple[Cell, ...], tuple[Subscription, ...]]] = {}
+        self._asked: dict[str, list[tuple[Source, Subscription]]] = {}
 
     @property
     def cells(self) -> tuple[Cell, ...]:
@@ -63,8 +67,8 @@ class Roster:
         self.disconnected(info.name)
         self.infos[info.name] = info
         try:
-            if len(info.name.encode()) > MAX_MEID_BYTES:
-                raise E2Error(f"its name is longer than the {MAX_MEID_BYTES} bytes that RMR holds")
+            if objection := self._ric.cannot_serve(info.name):
+                raise E2Error(objection)
             self.dialects[info.name] = open_dialect(info, self._settings.of_node(info.name))
         except E2Error as error:
             self._unreadable[info.name] = str(error)
@@ -74,6 +78,8 @@ class Roster:
     def disconnected(self, name: str) -> None:
         for table in (self.infos, self.dialects, self._unreadable, self._asked):
             table.pop(name, None)
+        for source in self._sources:
+            source.forget(name)
         self._reviewed = None
 
     def review(self, demands: Demands) -> bool:
@@ -82,16 +88,16 @@ class Roster:
         if basis == self._reviewed:
             return False
         self._reviewed = basis
-        cells = self.cells
-        road = set(cells)
+        road = set(self.cells)
         everyone = [dialect for _, dialect in sorted(self.dialects.items())]
         before = self.steered
         self.refused = dict(self._unreadable)
         self.steered, self.owners, self.control_nodes, self.requests = {}, {}, {}, {}
+        self.readers = {}
         for dialect in everyone:
             if road.intersection(dialect.cells):
                 refusal = self.refusal(dialect, demands) or self._clash(dialect)
-                if refusal := refusal or self._subscribe(dialect, cells):
+                if refusal := refusal or self._subscribe(dialect):
                     self.refused[dialect.name] = refusal
                     continue
                 self.owners.update((cell, dialect) for cell in dialect.cells if cell in road)
@@ -99,7 +105,7 @@ class Roster:
         takers = {taker.name: taker for taker in self.control_nodes.values() if taker}
         anchors = (anchor_of(node, everyone) for node in self.owners.values())
         for anchor in dict.fromkeys(anchor for anchor in anchors if anchor):
-            if refusal := self._subscribe(anchor, cells):
+            if refusal := self._subscribe(anchor):
                 self.refused[anchor.name] = refusal
         self.unaddressable = frozenset(
             cell for cell in road for taker in takers.values() if not taker.can_address(cell)
@@ -110,6 +116,11 @@ class Roster:
             for note in self.steered[name].notes:
                 log.warning("%s", note)
         return True
+
+    @property
+    def longest_silence_s(self) -> float:
+        """A report that is older than this is not fresh."""
+        return max(self.requests.values(), default=0.0)
 
     def found_lacking(self, needs: Set[str]) -> set[Cell]:
         """Only its reports show what a simulator leaves out, perhaps since the last review."""
@@ -128,9 +139,7 @@ class Roster:
             return "no E2SM-RC function takes handovers for it"
         if demands.controls and self._settings.cluster_size > 1 and not dialect.clusters:
             return "it offers handover only, and cluster_size is above 1"
-        if demands.controls and self._settings.rc_xapp and dialect.simulated:
-            return "the RC xApp does not speak its dialect: unset rc_xapp"
-        return None
+        return self._ric.cannot_control(dialect) if demands.controls else None
 
     def _clash(self, dialect: Dialect) -> str | None:
         for cell in dialect.cells:
@@ -141,17 +150,23 @@ class Roster:
                 )
         return None
 
-    def _subscribe(self, dialect: Dialect, cells: tuple[Cell, ...]) -> str | None:
+    def _subscribe(self, dialect: Dialect) -> str | None:
+        """A request names only cells that the settings fix, so a new cell changes no other's."""
         settings = self._settings
-        road, wanted = self._asked.get(dialect.name, (None, ()))
-        if road != cells:  # Encoding a long road's subscriptions anew would cost a slot.
+        if dialect.name not in self._asked:  # Encoding a long road's anew would cost a slot.
             try:
-                wanted = dialect.subscriptions(cells, settings.period_ms)
+                self._asked[dialect.name] = [
+                    (source, wanted)
+                    for source in self._sources
+                    for wanted in source.subscriptions(dialect, self._given_cells)
+                ]
             except E2Error as error:
                 return str(error)
-            self._asked[dialect.name] = cells, wanted
+            if dialect.settings.kpm_version == 4 and not self._given_cells:
+                dialect.note(f"{dialect.name} is asked for no neighbour by label: set `cells`")
         least_s = SIMULATOR_SILENCE_S if dialect.simulated else SILENT_PERIODS * settings.period_s
-        for one in wanted:
+        for source, one in self._asked[dialect.name]:
+            self.readers[dialect.name, one.function] = source
             request = Request(dialect.name, one.function, one.trigger, one.actions)
             self.requests[request] = max(settings.silence_s, least_s)
         self.steered[dialect.name] = dialect

@@ -6,7 +6,6 @@ from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.oam.live.feed import Json
 from honor.policy import Policy
-from honor.service.models.shadow import Proposals
 from honor.snapshot import Snapshot
 
 
@@ -21,10 +20,8 @@ class ShadowBaseline:
     def __init__(self, name: str, policy: Policy) -> None:
         self.about = {"kind": "shadow", "policy": name}
         self._controller = Controller(policy)
-        self._proposals = Proposals()
-        self._requests = 0
 
     def follow(self, snapshot: Snapshot, rules: Rules) -> Json:
         self._controller.rules = replace(rules, decide_only=True)
-        self._requests += len(self._proposals.fresh(self._controller.decide(snapshot).withheld))
-        return {"figures": {"handovers": self._requests}}
+        self._controller.decide(snapshot)
+        return {"figures": {"handovers": self._controller.counts.withheld}}

@@ -2,11 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from honor.cells import Cell, format_cell
-from honor.controller import Control, Decision, Outcome
+from honor.cells import format_cell
+from honor.controller import Control, Decision
+from honor.decision import Grounds
 from honor.policy import Policy
 from honor.snapshot import Snapshot, Vehicle, VehicleReport
 
@@ -37,49 +38,40 @@ class Handovers:
             before = self._last.get(report.vehicle, report)
             moved = before.serving != report.serving
             if moved and (report.vehicle, report.serving) not in explained:
-                entry = self._add(self._last_slot, before, report.serving, policy, "observed")
+                grounds = Grounds(
+                    policy.fallbacks.get(report.vehicle, "") if policy else "",
+                    bool(policy and report.vehicle in policy.fallbacks),
+                    level_db=before.sinr_db,
+                    scores=policy.values(report.vehicle) if policy else {},
+                )
+                move = report.vehicle, before.serving, report.serving
+                entry = self._add(Control(self._last_slot, *move, grounds=grounds), "observed")
                 entry["settled"] = snapshot.slot
         self._last = {report.vehicle: report for report in snapshot.vehicles}
         self._last_slot = snapshot.slot
 
-    def decided(
-        self,
-        decision: Decision,
-        withheld: Iterable[Control],
-        policy: Policy,
-        pending: Mapping[Vehicle, Control],
-    ) -> None:
+    def decided(self, decision: Decision) -> None:
         """List the decision on the Snapshot last observed, and settle earlier ones."""
-        outcomes = dict(decision.outcomes)
-        for control in [c for c in self._open if pending.get(c.vehicle) != c]:
-            # A refusal comes between slots, so no decision carries it.
-            outcome = outcomes.get(control, Outcome.REFUSED)
-            self._open.pop(control).update(outcome=str(outcome), settled=self._last_slot)
+        for control, outcome in decision.outcomes:
+            if entry := self._open.pop(control, None):
+                entry.update(outcome=str(outcome), settled=self._last_slot)
         for control in decision.controls:
-            report = self._last[control.vehicle]
-            self._open[control] = self._add(control.slot, report, control.target, policy, "sent")
-        for control in withheld:
-            self._add(control.slot, self._last[control.vehicle], control.target, policy, "withheld")
+            self._open[control] = self._add(control, "sent")
+        for control in decision.newly_withheld:
+            self._add(control, "withheld")
 
-    def _add(
-        self,
-        slot: int,
-        report: VehicleReport,
-        target: tuple[Cell, ...],
-        policy: Policy | None,
-        outcome: str,
-    ) -> Entry:
-        values = policy.values(report.vehicle) if policy else {}
+    def _add(self, control: Control, outcome: str) -> Entry:
+        grounds = control.grounds
         entry = {
-            "slot": slot,
-            "vehicle": str(report.vehicle),
-            "source": [format_cell(cell) for cell in report.serving],
-            "target": [format_cell(cell) for cell in target],
+            "slot": control.slot,
+            "vehicle": str(control.vehicle),
+            "source": [format_cell(cell) for cell in control.source],
+            "target": [format_cell(cell) for cell in control.target],
             "outcome": outcome,
             "settled": None,
-            "fallback": policy.fallbacks.get(report.vehicle) if policy else None,
-            "sinr_db": {format_cell(cell): rounded(db, 1) for cell, db in report.sinr_db.items()},
-            "values": {format_cell(cell): rounded(value, 3) for cell, value in values.items()},
+            "fallback": grounds.reason if grounds.fallback else None,
+            "sinr_db": {format_cell(c): rounded(db, 1) for c, db in grounds.level_db.items()},
+            "values": {format_cell(c): rounded(value, 3) for c, value in grounds.scores.items()},
         }
         self.entries.append(entry)
         return entry

@@ -1,19 +1,18 @@
 """A stretch of a trace as a feed, made whole before the page asks for it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from aiohttp import web
 
 from honor.controller import Controller, Rules
 from honor.errors import InputError
+from honor.oam.http import served
 from honor.oam.live.baseline import ShadowBaseline, default_baseline
 from honor.oam.live.feed import Cursor, Feed
 from honor.oam.live.routes import live_routes
 from honor.policies import NAMES, make_policy
 from honor.policy import Policy
-from honor.ric.osc.rmr.tcp import cannot_listen
 from honor.snapshot import Snapshot
 from honor.traces import Trace
 from honor.traces.rows import decode
@@ -67,21 +66,11 @@ class Playback:
     async def answer(self, cursor: Cursor) -> str:
         return self.feed.answer(cursor, self._about)
 
-    @asynccontextmanager
-    async def served(self, host: str, port: int) -> AsyncIterator[int]:
+    def served(self, host: str, port: int) -> AbstractAsyncContextManager[int]:
         """Gives the port that was taken."""
         app = web.Application()
         app.add_routes(live_routes(self.answer))
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1.0)
-        await runner.setup()
-        try:
-            try:
-                await web.TCPSite(runner, host, port).start()
-            except OSError as error:
-                raise cannot_listen("HTTP", host, port, error) from None
-            yield runner.addresses[0][1]
-        finally:
-            await runner.cleanup()
+        return served(app, host, port)
 
 
 def _clip(trace: Trace, start_s: float) -> tuple[int, list[Snapshot], int | None]:

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 
 from honor.cells import Road
+from honor.controller import Controller, Decision
 from honor.oam.live.baseline import ShadowBaseline, default_baseline
 from honor.oam.live.feed import Cursor, Feed, Json
 from honor.oam.metrics import Status
 from honor.policies import make_policy
-from honor.service.models.shadow import Proposals
-from honor.service.steering import Steering, Step
+from honor.snapshot import Snapshot
 
 WATCH_S = 10.0
 """How long after a page's last request the feed goes on."""
@@ -26,20 +26,19 @@ class _Show:
         name = default_baseline(road)
         self.feed = Feed(road, FRAMES)
         self.baseline = ShadowBaseline(name, make_policy(name, road))
-        self.proposals = Proposals()
         self.slot = -1
         self.failure: str | None = None
 
 
 class Watch:
-    def __init__(self, steering: Steering, status: Callable[[], Status]) -> None:
-        self._steering = steering
+    def __init__(self, controller: Controller, status: Callable[[], Status]) -> None:
+        self._controller = controller
         self._status = status
         self._show: _Show | None = None
         self._asked_at = self._status_at = -WATCH_S
         self._facts: Json = {}
 
-    def stepped(self, step: Step) -> None:
+    def show(self, snapshot: Snapshot, decision: Decision, *, decided: bool) -> None:
         """Call it once the slot's controls are on their way."""
         show = self._show
         if show is None:
@@ -50,11 +49,11 @@ class Watch:
         if show.failure:
             return
         try:
-            if show.feed.road != self._road() or step.snapshot.slot <= show.slot:
+            if show.feed.road != self._road() or snapshot.slot < show.slot:
                 show = self._show = _Show(self._road())
-            show.slot = step.snapshot.slot
-            self._add(show, step)
-        except Exception as error:  # `values` may be a user's, and a page must not stop steering.
+            show.slot = snapshot.slot
+            self._add(show, snapshot, decision, decided)
+        except Exception as error:  # A page must not stop steering.
             show.failure = f"it stopped on {error!r}; steering goes on"
             log.exception("The live page failed in slot %d", show.slot)
 
@@ -72,24 +71,13 @@ class Watch:
         return show.feed.answer(cursor, about)
 
     def _road(self) -> Road:
-        controller = self._steering.controller
-        return controller.policy.road if controller else Road(self._steering.roster.cells)
+        return self._controller.policy.road
 
-    def _add(self, show: _Show, step: Step) -> None:
-        controller, decision, handovers = (
-            self._steering.controller,
-            step.decision,
-            show.feed.handovers,
-        )
-        if controller is None:
-            handovers.observe(step.snapshot)
-            show.feed.add(step.snapshot)
-            return
-        settled = [control for control, _ in decision.outcomes] if decision else []
-        handovers.observe(step.snapshot, commanded=[*settled, *controller.pending.values()])
-        baseline = None
-        if decision:  # A slot that the xApp had no time for costs it no second decision.
-            withheld = show.proposals.fresh(decision.withheld)
-            handovers.decided(decision, withheld, controller.policy, controller.pending)
-            baseline = show.baseline.follow(step.snapshot, controller.rules)
-        show.feed.add(step.snapshot, baseline=baseline)
+    def _add(self, show: _Show, snapshot: Snapshot, decision: Decision, decided: bool) -> None:
+        settled = [control for control, _ in decision.outcomes]
+        handovers, controller = show.feed.handovers, self._controller
+        handovers.observe(snapshot, commanded=[*settled, *controller.pending.values()])
+        handovers.decided(decision)
+        # A slot that the xApp had no time for costs it no second decision.
+        baseline = show.baseline.follow(snapshot, controller.rules) if decided else None
+        show.feed.add(snapshot, baseline=baseline)

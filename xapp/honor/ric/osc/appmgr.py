@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from honor.ric.osc.rest import Service
+from honor.rest import Service
 
 CONFIG_PATH = "/ric/v1/config"
 

@@ -10,9 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from honor.e2.dialect import NodeInfo
 from honor.e2.e2ap.messages import NodeId, RanFunction
-from honor.ric.osc.rest import PlatformError, Service
-
-CONNECTED = "CONNECTED"
+from honor.rest import PlatformError, Service
 
 
 class _Record(BaseModel):

@@ -2,17 +2,21 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import redis
+from pydantic import BaseModel, ValidationError
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import Sentinel
 from redis.backoff import NoBackoff
 
+from honor.documents import explain
+from honor.ric.interface import ReportProblem, State, StoreError
 from honor.ric.osc.sdl import sdl_key
+from honor.ric.osc.subscriptions import Subscriptions
 
 FORMAT = 1
 STATE_KEY = "state"
@@ -20,11 +24,9 @@ TIMEOUT_S = 2.0
 CHANGE_INTERVAL_S = 0.2
 REWRITE_INTERVAL_S = 2.0  # The platform's Redis keeps nothing on disk, and comes back empty.
 
-State = Mapping[str, Any]
 
-
-class StoreError(Exception):
-    pass
+class _Own(BaseModel):
+    subscriptions: dict[str, str] = {}
 
 
 def connect(host: str, port: int, sentinel_port: int | None = None, master: str = "") -> Redis:
@@ -38,22 +40,24 @@ def connect(host: str, port: int, sentinel_port: int | None = None, master: str 
     return client
 
 
-def _encoded(state: State) -> bytes:
-    return json.dumps({"format": FORMAT, **state}).encode()
+class SdlStore:
+    """One JSON object under the key `state` of the xApp's SDL namespace.
 
+    Beside the xApp's own state it holds the subscriptions, to delete those that a crash left.
+    """
 
-class Store:
-    """One JSON object under the key `state` of the xApp's SDL namespace."""
-
-    def __init__(self, client: Redis, namespace: str) -> None:
+    def __init__(
+        self, client: Redis, namespace: str, subscriptions: Subscriptions, report: ReportProblem
+    ) -> None:
         self.tried = asyncio.Event()
-        """The first attempt to read has ended, well or badly."""
         self._client = client
         self._key = sdl_key(namespace, STATE_KEY)
-        self._restored = False
+        self._subscriptions = subscriptions
+        self._report = report
+        self._current: Callable[[], State] | None = None
 
     async def read(self) -> bytes:
-        stored: bytes = await self._command("GET", self._key) or _encoded({})
+        stored: bytes = await self._command("GET", self._key) or b'{"format": %d}' % FORMAT
         try:
             version = json.loads(stored)["format"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -64,40 +68,50 @@ class Store:
             raise StoreError(f"{self._key} has format {version}, not {FORMAT}, and is left alone")
         return stored
 
-    async def write(self, state: State) -> None:
-        """Does nothing until the earlier state was read, which it would destroy."""
-        if self._restored:
-            await self._command("SET", self._key, _encoded(state))
-
     async def keep(
-        self,
-        restore: Callable[[bytes], Awaitable[None]],
-        current: Callable[[], State],
-        report: Callable[[StoreError | None], None],
+        self, restore: Callable[[bytes], Awaitable[None]], current: Callable[[], State]
     ) -> None:
-        """Restore once, as soon as Redis answers, and then follow every change."""
         written, written_at = None, 0.0
         loop = asyncio.get_running_loop()
         while True:
             try:
-                if not self._restored:
-                    await restore(await self.read())
-                    self._restored = True
+                if self._current is None:
+                    await self._restore(restore)
+                    self._current = current
                 self.tried.set()
-                state = current()
+                state = self._encoded(current)
                 if state != written or loop.time() - written_at > REWRITE_INTERVAL_S:
-                    await self.write(state)
+                    await self._command("SET", self._key, state)
                     written, written_at = state, loop.time()
-                    report(None)
+                    self._report("Redis", None)
             except StoreError as error:
                 self.tried.set()
-                report(error)
+                self._report("Redis", error)
                 await asyncio.sleep(1.0)
             await asyncio.sleep(CHANGE_INTERVAL_S)
+
+    async def save(self) -> None:
+        """Does nothing until the earlier state was read, which it would destroy."""
+        if self._current:
+            with suppress(StoreError):
+                await self._command("SET", self._key, self._encoded(self._current))
 
     async def close(self) -> None:
         with suppress(redis.RedisError, OSError):
             await self._client.connection_pool.disconnect()
+
+    async def _restore(self, restore: Callable[[bytes], Awaitable[None]]) -> None:
+        stored = await self.read()
+        try:
+            own = _Own.model_validate_json(stored)
+            await restore(stored)
+        except ValidationError as error:
+            raise StoreError(f"the stored state is damaged: {explain(error)}") from None
+        self._subscriptions.inherit(own.subscriptions)
+
+    def _encoded(self, current: Callable[[], State]) -> bytes:
+        state = {"format": FORMAT, "subscriptions": self._subscriptions.held, **current()}
+        return json.dumps(state).encode()
 
     async def _command(self, *words: str | bytes) -> Any:
         try:

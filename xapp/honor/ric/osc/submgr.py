@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_pascal
 
 from honor.e2.e2ap.messages import Action
-from honor.ric.osc.rest import Service
+from honor.rest import Service
+from honor.ric.interface import Request
 
 NOTIFICATION_PATH = "/ric/v1/subscriptions/response"
 
@@ -17,20 +18,6 @@ class ClientEndpoint:
     host: str
     http_port: int
     rmr_port: int
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """One E2 subscription that we want of a node."""
-
-    node: str
-    function: int
-    trigger: bytes
-    actions: tuple[Action, ...]
-
-    def __post_init__(self) -> None:
-        if not self.actions:
-            raise ValueError(f"a subscription to {self.node} has no action")
 
 
 class _Body(BaseModel):

@@ -10,11 +10,12 @@ reuses the subscription that it already holds, and a crash leaks none even witho
 import logging
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from honor.ric.osc.submgr import Notification, Request
+from honor.ric.interface import Request
+from honor.ric.osc.submgr import Notification
 
 NOTIFICATION_TIMEOUT_S = 15.0  # The manager tries a node twice, for 2 s each, and sets routes.
 FIRST_RETRY_S = 0.25
@@ -69,11 +70,11 @@ class _Leftover:
 
 
 class Subscriptions:
-    def __init__(self, *, timers: bool = True) -> None:
-        """Without `timers` nothing is ever given up for being slow, as lock step needs."""
+    def __init__(self, patience_s: Callable[[float], float] = float) -> None:
+        """`patience_s` is the clock's: it says how long each timeout really is."""
         self.renewals = 0
-        self._timeout_s = NOTIFICATION_TIMEOUT_S if timers else math.inf
-        self._timers = timers
+        self._timeout_s = patience_s(NOTIFICATION_TIMEOUT_S)
+        self._patience_s = patience_s
         self._entries: dict[int, Entry] = {}
         self._by_node: dict[str, list[Entry]] = {}
         self._unwanted: dict[int, str] = {}
@@ -94,6 +95,10 @@ class Subscriptions:
     def empty(self) -> bool:
         return not (self._entries or self._unwanted or self._leftovers)
 
+    @property
+    def troubled(self) -> bool:
+        return any(entry.error for entry in self._entries.values())
+
     def want(self, requests: Mapping[Request, float]) -> None:
         """Set what should stand, each with the silence after which it counts as lost."""
         for entry in [e for e in self._entries.values() if e.request not in requests]:
@@ -106,7 +111,7 @@ class Subscriptions:
             event_id = zlib.crc32(request.node.encode()) % _EVENT_IDS + 1
             while event_id in self._entries or event_id in self._unwanted:
                 event_id = event_id % _EVENT_IDS + 1
-            silence_s = requests[request] if self._timers else math.inf
+            silence_s = self._patience_s(requests[request])
             self._entries[event_id] = Entry(request, event_id, silence_s)
         self._by_node = {}
         for entry in self._entries.values():
@@ -206,12 +211,12 @@ class Subscriptions:
                 log.error("Gave up deleting the subscription %s", subscription_id)
                 del self._leftovers[subscription_id]
 
-    def owns(self, node: str, instance: int) -> bool:
+    def request_of(self, node: str, instance: int) -> Request | None:
         """Another subscription's records stand in another order, and must not be read as ours."""
-        for entry in self._by_node.get(node, ()):  # Twice for each report, so no generator.
+        for entry in self._by_node.get(node, ()):  # For each report, so no generator.
             if entry.instance == instance:
-                return entry.state is State.ACTIVE
-        return False
+                return entry.request if entry.state is State.ACTIVE else None
+        return None
 
     def heard(self, node: str, instance: int, now: float) -> None:
         """A usable report came."""

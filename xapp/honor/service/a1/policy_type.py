@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from honor.cells import format_cell, parse_cell
 from honor.documents import explain
 from honor.errors import InputError
+from honor.ric.settings import DEFAULT_POLICY_TYPE
 from honor.service.schema import json_schema
 
-DEFAULT_POLICY_TYPE = 20100
 MAX_CELLS = 4096
 MAX_INSTANCES = 256
 MAX_POLICY_BYTES = 256 << 10
@@ -41,8 +41,18 @@ Draining = Annotated[
 ]
 Care = Annotated[
     float | None,
-    Field(ge=0.1, le=10, description="For `honor`: more gives better delivery and more handovers."),
+    Field(
+        ge=0.1,
+        le=10,
+        description="For the policy honor: more gives better delivery and more handovers.",
+    ),
 ]
+SteeredCells = Annotated[
+    Annotated[tuple[CellName, ...], Field(max_length=MAX_CELLS)] | None,
+    Field(description="Only the UEs on these cells are steered. Left out, all cells are."),
+]
+Share = Annotated[float, Field(ge=0, le=1)]
+UsableDb = Annotated[float, Field(ge=-50, le=50)]
 
 
 class SteeringPolicy(BaseModel):
@@ -59,6 +69,16 @@ class SteeringPolicy(BaseModel):
     forbidden_cells: Forbidden = ()
     draining_cells: Draining = ()
     care: Care = None
+    steered_cells: SteeredCells = None
+    steered_share: Share | None = Field(
+        None, description="The share of the UEs to steer. The rest are a control group."
+    )
+    usable_db: UsableDb | None = Field(
+        None, description="The least level of a cell that a UE is sent to, in dB."
+    )
+    guard: bool | None = Field(
+        None, description="Hand cells to the A3 rule if their UEs bounce or their links fail."
+    )
 
 
 def parse_policy(text: str) -> SteeringPolicy:
@@ -85,7 +105,12 @@ def combine(instances: Mapping[str, SteeringPolicy]) -> SteeringPolicy:
             raise InputError(f"{key}: the instances disagree: {values}")
         return next(iter(values.values()), None)
 
+    steered = [set(cells) for cells in given("steered_cells").values()]
     return SteeringPolicy.model_construct(
+        steered_cells=tuple(sorted(set.intersection(*steered))) if steered else None,
+        steered_share=min(given("steered_share").values(), default=None),
+        usable_db=max(given("usable_db").values(), default=None),
+        guard=max(given("guard").values(), default=None),
         policy=agreed("policy"),
         care=agreed("care"),
         decide_only=max(given("decide_only").values(), default=None),

@@ -2,38 +2,30 @@
 
 from dataclasses import replace
 
-from honor.controller import Control, Controller, Decision, Rules
+from honor.controller import Controller, Decision, Rules
+from honor.oam.counters import zeros
 from honor.policy import Policy
-from honor.service.tally import Tally
 from honor.snapshot import Snapshot
 
 
-class Proposals:
-    """A handover that is not made is decided again in every slot. This tells it once."""
-
-    def __init__(self) -> None:
-        self._last: set[Control] = set()
-
-    def fresh(self, controls: tuple[Control, ...]) -> list[Control]:
-        earlier, self._last = self._last, {replace(control, slot=0) for control in controls}
-        return [control for control in controls if replace(control, slot=0) not in earlier]
-
-
 class Shadow:
-    def __init__(self, policy: Policy, tally: Tally) -> None:
+    def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self._controller = Controller(policy)
-        self._tally = tally
-        self._proposals, self._live_proposals = Proposals(), Proposals()
-        tally.reset_shadow()
+        self.figures = zeros("slots", "slots_agreed", "handovers", "live_handovers")
+        self._controller = Controller(policy, Rules(decide_only=True))
+
+    def observe(self, snapshot: Snapshot) -> None:
+        self._controller.observe(snapshot)
 
     def compare(self, snapshot: Snapshot, rules: Rules, live: Decision) -> None:
+        """Raises what the candidate raised, since the A3 rule's moves are not its own."""
         self._controller.rules = replace(rules, decide_only=True)
-        wanted = self._controller.decide(snapshot).withheld
-        made = live.controls + live.withheld
-        self._tally.shadow.update(
+        own = self._controller.decide(snapshot)
+        if own.error:
+            raise own.error
+        self.figures.update(
             slots=1,
-            slots_agreed=int(wanted == made),
-            handovers=len(self._proposals.fresh(wanted)),
-            live_handovers=len(self._live_proposals.fresh(made)),
+            slots_agreed=int(own.withheld == live.controls + live.withheld),
+            handovers=len(own.newly_withheld),
+            live_handovers=len(live.controls + live.newly_withheld),
         )

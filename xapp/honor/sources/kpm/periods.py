@@ -1,7 +1,6 @@
 """Joins the nodes' reports into slots, and says when a slot is over."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from honor.e2.dialect import Dialect, Part
@@ -16,10 +15,12 @@ MAX_OPEN_SLOTS = 64
 class Slot:
     number: int
     opened_at: float
-    due_at: float
     awaited: set[str]
-    stale_at: float
+    due_at: float = math.inf
+    stale_at: float = math.inf
     """When it is too old to act on."""
+    begun: bool = False
+    """Whether a report of its own time has come, and not only one deferred to it."""
     reports: SlotReports = field(default_factory=SlotReports)
 
 
@@ -27,15 +28,14 @@ class Joiner:
     """A slot is over once every awaited node is in, or at its deadline.
 
     A simulator's period takes any wall time, so its slot's deadline is the next slot's first
-    report. In lock step a slot is over only when `flush` says so.
+    report.
     """
 
-    def __init__(self, period_s: float, deadline_s: float, *, lock_step: bool = False) -> None:
-        self.clock = RoadClock(period_s)
+    def __init__(self, period_s: float, deadline_s: float) -> None:
+        self._clock = RoadClock(period_s)
         self._backlog = Backlog(period_s)
         self._period_s = period_s
         self._deadline_s = deadline_s
-        self._lock_step = lock_step
         self._open: dict[int, Slot] = {}
 
     @property
@@ -46,28 +46,26 @@ class Joiner:
 
     def add(self, node: Dialect, part: Part, now: float, *, gap: bool = False) -> Unusable | None:
         if part.time_ms is None:
-            number = self.clock.place_by_arrival(
+            number = self._clock.place_by_arrival(
                 node.name, now, part.kind if node.simulated else None
             )
-        elif self._lock_step:
-            number = round(part.time_ms / 1000 / self._period_s)
         else:
-            number = self.clock.place(node.name, part.time_ms, now, gap=gap)
+            number = self._clock.place(node.name, part.time_ms, now, gap=gap)
         if isinstance(number, Unusable):
             return number
         slot = self._open.get(number)
         if slot is None:
-            timed = not (node.simulated or self._lock_step)
-            due_at = now + self._deadline_s if timed else math.inf
-            held_up = timed and self._backlog.holds_up(number, now)
-            stale_at = -math.inf if held_up else due_at + STALE_PERIODS * self._period_s
             for earlier in self._open.values() if node.simulated else ():
                 earlier.due_at = min(earlier.due_at, now)
-            slot = self._open[number] = Slot(
-                number, now, due_at, self.clock.awaited(number), stale_at
-            )
+            slot = self._open[number] = Slot(number, now, self._clock.awaited(number))
             if len(self._open) > MAX_OPEN_SLOTS:
                 del self._open[min(self._open)]
+        if not (slot.begun or node.simulated):
+            slot.begun = not self._clock.is_deferred(node.name)
+            wait_s = self._deadline_s + (0.0 if slot.begun else self._period_s)
+            slot.due_at = min(slot.due_at, now + wait_s)
+            held_up = slot.begun and self._backlog.holds_up(number, now)
+            slot.stale_at = -math.inf if held_up else slot.due_at + STALE_PERIODS * self._period_s
         slot.reports.add(node, part)
         if slot.reports.complete(node):
             slot.awaited.discard(node.name)
@@ -77,18 +75,11 @@ class Joiner:
 
     def poll(self, now: float) -> list[Slot]:
         """The slots that are over, oldest first. A slot's end is that of all before it."""
-        if self._lock_step:
+        over = [s.number for s in self._open.values() if not s.awaited or now >= s.due_at]
+        if not over:
             return []
-        over = (
-            slot.number for slot in self._open.values() if not slot.awaited or now >= slot.due_at
-        )
-        return list(self._close(max(over, default=None)))
+        last = self._clock.closed = max(over)
+        return [self._open.pop(number) for number in sorted(self._open) if number <= last]
 
-    def flush(self) -> list[Slot]:
-        return list(self._close(max(self._open, default=None)))
-
-    def _close(self, last: int | None) -> Iterator[Slot]:
-        if last is not None:
-            self.clock.closed = last
-            for number in sorted(number for number in self._open if number <= last):
-                yield self._open.pop(number)
+    def forget(self, node: str) -> None:
+        self._clock.forget(node)

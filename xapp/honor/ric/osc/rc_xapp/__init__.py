@@ -7,8 +7,8 @@ from honor.e2.codec import E2Error
 from honor.e2.dialect import NodeInfo
 from honor.e2.rc import Service
 from honor.e2.ue import UeId
+from honor.rest import PlatformError
 from honor.ric.osc.rc_xapp.handover_pb2 import Request, Response
-from honor.ric.osc.rest import PlatformError
 
 METHOD = "/rc.MsgComm/SendRICControlReqServiceGrpc"
 _NR_CELL = 1

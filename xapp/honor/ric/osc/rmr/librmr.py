@@ -19,9 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from honor.errors import InputError
+from honor.errors import InputError, cannot_listen
 from honor.ric.osc.rmr.frames import MAX_FRAME_BYTES, Message
-from honor.ric.osc.rmr.tcp import cannot_listen
 from honor.ric.osc.rmr.transport import Handler, Lost, RmrConfig
 
 _BUFFER_BYTES = 16 << 10  # A first size, not a limit.

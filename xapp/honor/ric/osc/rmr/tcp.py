@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import socket
 import time
 from collections import Counter, deque
@@ -11,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
-from honor.errors import InputError
+from honor.errors import InputError, cannot_listen
 from honor.ric.osc.rmr.frames import FrameError, FrameReader, Message, encode_frame
 from honor.ric.osc.rmr.routes import RouteTable
 from honor.ric.osc.rmr.transport import Handler, Lost, RmrConfig
@@ -256,8 +255,3 @@ class TcpTransport:
 def _frame(message: Message, local_ip: str) -> bytes:
     port = message.source.rpartition(":")[2]
     return encode_frame(replace(message, source_ip=f"{local_ip}:{port}"))
-
-
-def cannot_listen(what: str, host: str, port: int, error: OSError) -> InputError:
-    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-    return InputError(f"cannot listen on the {what} port {port} of {host}: {cause}")

@@ -4,7 +4,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from honor.ric.osc.rmr import MessageType
-from honor.service.settings import Settings
+from honor.ric.osc.settings import OscSettings
 
 RECEIVED = (
     MessageType.RIC_INDICATION,
@@ -28,7 +28,7 @@ def _version() -> str:
         return "0.0.0"
 
 
-def descriptor(settings: Settings) -> dict[str, Any]:
+def descriptor(settings: OscSettings) -> dict[str, Any]:
     container = {"container": settings.name}
     data = {
         "rxMessages": [mtype.name for mtype in RECEIVED],

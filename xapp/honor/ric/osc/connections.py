@@ -1,14 +1,16 @@
-"""Opens the RMR transport and the store that the settings choose."""
+"""Opens the RMR transport and the database that the settings choose."""
+
+from redis.asyncio import Redis
 
 from honor.documents import read_limited
 from honor.errors import InputError
 from honor.ric.osc import sdl_store
 from honor.ric.osc.rmr import RmrConfig, RouteTable, TcpTransport, Transport
 from honor.ric.osc.rmr.transport import Handler
-from honor.service.settings import Settings
+from honor.ric.osc.settings import OscSettings
 
 
-def seed_table(settings: Settings) -> str:
+def seed_table(settings: OscSettings) -> str:
     if settings.rmr_seed_file is None:
         return ""
     text = read_limited(settings.rmr_seed_file).decode("utf-8-sig", errors="replace")
@@ -20,7 +22,7 @@ def seed_table(settings: Settings) -> str:
     return text
 
 
-def open_transport(settings: Settings, handler: Handler) -> Transport:
+def open_transport(settings: OscSettings, handler: Handler) -> Transport:
     config = RmrConfig(
         settings.rmr_host or settings.host,
         settings.listen,
@@ -36,13 +38,12 @@ def open_transport(settings: Settings, handler: Handler) -> Transport:
     return LibrmrTransport(config, handler)
 
 
-def open_store(settings: Settings) -> sdl_store.Store | None:
+def open_redis(settings: OscSettings) -> Redis | None:
     if settings.redis_host is None:
         return None
-    client = sdl_store.connect(
+    return sdl_store.connect(
         settings.redis_host,
         settings.redis_port,
         settings.redis_sentinel_port,
         settings.redis_master,
     )
-    return sdl_store.Store(client, settings.name)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from honor.cells import Road, parse_cell
 from honor.controller import Rules
@@ -13,8 +14,8 @@ from honor.policies.spec import parse
 from honor.policy import Policy
 from honor.service.a1.policy_type import SteeringPolicy, combine
 from honor.service.e2_nodes import Demands
-from honor.service.models.folder import Selection, Shelf
-from honor.service.settings import Settings
+from honor.service.models.folder import ModelFolder, Selection
+from honor.service.settings import XappSettings
 
 CARING_POLICY = "honor"
 
@@ -54,34 +55,43 @@ def load(choice: Choice, road: Road | None) -> Loaded:
 
 
 @dataclass(frozen=True)
-class Orders:
+class Instructions:
     """A1 stands above a promoted model, and that above the settings."""
 
-    settings: Settings
+    settings: XappSettings
     instances: Mapping[str, SteeringPolicy] = field(default_factory=dict)
     promoted: tuple[Choice, ...] = ()
     shadow: Choice | None = None
 
-    def selected(self, shelf: Shelf, selection: Selection) -> "Orders":
-        promoted = tuple(Choice(model.policy, shelf.path(model)) for model in selection.promoted)
+    def selected(self, folder: ModelFolder, selection: Selection) -> "Instructions":
+        promoted = tuple(Choice(model.policy, folder.path(model)) for model in selection.promoted)
         model = selection.shadow
-        shadow = Choice(model.policy, shelf.path(model)) if model else None
+        shadow = Choice(model.policy, folder.path(model)) if model else None
         return replace(self, promoted=promoted, shadow=shadow)
 
     def check(self) -> None:
         """Refuse A1 policies that contradict each other or the road."""
         a1 = combine(self.instances)
-        if strangers := self.settings.off_the_road(a1.forbidden_cells + a1.draining_cells):
+        named = a1.forbidden_cells + a1.draining_cells + (a1.steered_cells or ())
+        if strangers := self.settings.off_the_road(named):
             raise InputError(f"{', '.join(strangers)} is not one of the road's cells")
         if a1.care is not None and (name := self.choices()[0].name) != CARING_POLICY:
             raise InputError(f"care: only {CARING_POLICY} takes it, not {name}")
 
     def rules(self) -> Rules:
         own, a1 = self.settings, combine(self.instances)
-        cap = a1.max_handovers_per_s
+
+        def chosen(key: str) -> Any:
+            return getattr(own if getattr(a1, key) is None else a1, key)
+
+        steered = chosen("steered_cells")
         return Rules(
-            decide_only=own.decide_only if a1.decide_only is None else a1.decide_only,
-            max_handovers_per_s=own.max_handovers_per_s if cap is None else cap,
+            decide_only=chosen("decide_only"),
+            max_handovers_per_s=chosen("max_handovers_per_s"),
+            steered_cells=None if steered is None else frozenset(map(parse_cell, steered)),
+            steered_share=chosen("steered_share"),
+            usable_db=chosen("usable_db"),
+            guard=chosen("guard"),
             forbidden=frozenset(map(parse_cell, own.forbidden_cells + a1.forbidden_cells)),
             draining=frozenset(map(parse_cell, own.draining_cells + a1.draining_cells)),
         )

@@ -1,0 +1,20 @@
+"""The RICs that HONOR runs on. Only this module names them to the layers above."""
+
+from honor.clock import Clock
+from honor.ric.interface import ReportProblem, Ric
+from honor.ric.osc.ric import OscRic
+from honor.ric.osc.settings import OscSettings
+from honor.ric.osc.settings import platform_variables as platform_variables
+
+TIMEOUT_S = 10.0
+
+
+class RicSettings(OscSettings):
+    """Those of every platform."""
+
+
+def open_ric(
+    settings: RicSettings, clock: Clock, report: ReportProblem, timeout_s: float = TIMEOUT_S
+) -> Ric:
+    """Call it on the event loop. It contacts no one yet. `timeout_s` is for each call."""
+    return OscRic(settings, clock, report, timeout_s)

@@ -1,0 +1,62 @@
+"""The settings that the xApp has on any RIC, and the kinds of value that name its peers."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_POLICY_TYPE = 20100
+
+
+def _address(text: str) -> str:
+    host, _, port = text.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise ValueError(f"{text!r} is not an address: write HOST:PORT")
+    return text
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$", max_length=253)]
+
+
+class CommonSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        use_attribute_docstrings=True,
+        env_prefix="HONOR_",
+        enable_decoding=False,  # Lists are written with commas as well as in JSON.
+    )
+
+    name: str = Field("honor", pattern="^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=30)
+    """The xApp's name on the platform, and its SDL namespace."""
+    listen: Host = LOOPBACK
+    """The address that all three ports listen on."""
+    host: Host = LOOPBACK
+    """The name under which the platform reaches the HTTP port."""
+    http_port: Port = 8080
+    """Health, notifications, status and metrics. 0 takes a free port."""
+    period_ms: int = Field(100, ge=10, le=60_000)
+    """The report period to ask for, which is one slot."""
+    a1_policy_type: int = Field(DEFAULT_POLICY_TYPE, ge=1, le=2**31 - 1)
+    """The A1 policy type's id. Two releases on one RIC need two ids."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """`load_settings` asks each source by itself, so that an error can name its source."""
+        return (init_settings,)
+
+    @property
+    def period_s(self) -> float:
+        return self.period_ms / 1000

@@ -1,0 +1,92 @@
+"""Hands each indication to the source that asked for it, and polls the sources in time."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from honor.clock import Cancel, Clock
+from honor.oam.counters import Counters
+from honor.ric.interface import E2Message, Ric
+from honor.service.e2_nodes import E2Nodes
+from honor.service.settings import XappSettings
+from honor.sources.interface import Arrival, Source
+from honor.sources.kpm.source import KpmSource
+
+
+def open_sources(
+    settings: XappSettings, heard: Callable[[E2Message], None], dropped: Counter[str]
+) -> list[Source]:
+    return [KpmSource(settings.period_ms, settings.deadline_s, heard, dropped)]
+
+
+class Indications:
+    def __init__(
+        self,
+        ric: Ric,
+        nodes: E2Nodes,
+        sources: Sequence[Source],
+        clock: Clock,
+        period_s: float,
+        counters: Counters,
+        take: Callable[[list[Arrival]], None],
+    ) -> None:
+        self.crashed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._ric = ric
+        self._nodes = nodes
+        self._sources = sources
+        self._clock = clock
+        self._period_s = period_s
+        self._counters = counters
+        self._take = take
+        self._cancel_soon: Cancel | None = None
+        self._cancel_deadline: Cancel | None = None
+        self._stopped = False
+
+    def receive(self, indication: E2Message) -> None:
+        if self._stopped:
+            return
+        self._counters.indications += 1
+        node, request = self._nodes.steered.get(indication.node), self._ric.request_of(indication)
+        source = request and self._nodes.readers.get((request.node, request.function))
+        if node and source:
+            source.add(node, indication)
+            self.poll_soon()
+        else:
+            self._counters.dropped["not_ours"] += 1
+
+    def poll_soon(self) -> None:
+        if self._cancel_soon is None:
+            self._poll_when_dry(self._clock.now(), None)
+
+    def catch_up(self) -> bool:
+        """The RIC waits for us. Returns whether we still steer."""
+        self._clock.tick()
+        return not self._stopped
+
+    def stop(self) -> None:
+        self._stopped = True
+        for cancel in filter(None, (self._cancel_soon, self._cancel_deadline)):
+            cancel()
+
+    def _poll_when_dry(self, since: float, seen: int | None) -> None:
+        """Read on while the socket has more, so that a backlog is seen whole and skipped."""
+        received, now = self._counters.indications, self._clock.now()
+        if received != seen and now - since < self._period_s / 2:
+            again = partial(self._poll_when_dry, since, received)
+            self._cancel_soon = self._clock.call_at(now, again)
+        else:
+            self._cancel_soon = None
+            self._poll(now)
+
+    def _poll(self, now: float) -> None:
+        try:
+            self._take([arrival for source in self._sources for arrival in source.poll(now)])
+        except Exception as error:  # The event loop would log it and run on without steering.
+            self.stop()
+            self.crashed.set_exception(error)
+            return
+        if self._cancel_deadline:
+            self._cancel_deadline()
+        if due := [at for source in self._sources if (at := source.due_at) is not None]:
+            self._cancel_deadline = self._clock.call_at(min(due), self.poll_soon)
