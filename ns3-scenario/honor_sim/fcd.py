@@ -133,10 +133,13 @@ def _in_degrees(vehicles: Sequence[NDArray[np.float64]]) -> bool:
     points = np.concatenate(vehicles)[:, 1:]
     if np.abs(points).max() > 180:
         return False
-    step_s, dx, dy = np.concatenate([np.diff(rows, axis=0) for rows in vehicles]).T
-    speeds = np.hypot(dx, dy) / step_s
-    if speeds.any():
-        return bool(np.median(speeds[speeds > 0]) < _FASTEST_DEG_PER_S)
+    speeds = [
+        np.hypot(*np.diff(rows[:, 1:], axis=0).T).sum() / np.ptp(rows[:, 0])
+        for rows in vehicles
+        if np.ptp(rows[:, 1:], axis=0).any()
+    ]
+    if speeds:
+        return bool(np.median(speeds) < _FASTEST_DEG_PER_S)
     return bool((points != points.round(3)).any())  # SUMO writes metres with two decimals.
 
 

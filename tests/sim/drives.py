@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from honor.cells import Road, simulated_cell
-from honor.reports import NO_CELL, QUANTITIES, SCALARS, Measurements, Reports
+from honor.reports import NO_CELL, QUANTITIES, SCALARS, Measurements, ReportKind, Reports
 from honor.snapshot import Snapshot
 from honor.traces import Provenance, write_trace
 from honor_sim import open_ran
@@ -67,6 +67,12 @@ def run(spec, steer=lambda snapshot: {}):
         snapshots.append(snapshot)
         association = steer(snapshot)
     return snapshots
+
+
+def on_event(snapshot):
+    """Steers to the strongest cell of each event report."""
+    fired = snapshot.reports.take(snapshot.reports.kind == ReportKind.EVENT)
+    return {r.vehicle: (max(r.rsrp_dbm, key=r.rsrp_dbm.get),) for r in fired}
 
 
 def time_ms(snapshot, item=None):

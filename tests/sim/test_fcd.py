@@ -104,6 +104,7 @@ def test_a_real_city_trace_needs_rsus_on_its_map(tmp_path):
         ('<!DOCTYPE a [<!ENTITY e "e">]>' + CLEAN, "entities"),
         (trace({0: {"a": 11.12}, 1: {"a": 11.1201}}), "longitude and latitude"),
         (trace({0: {"a": 11.12, "b": 13.4}, 5000: {"a": 12.9}}), "longitude and latitude"),
+        (trace({t: {"a": 11.12 + t // 30 / 100} for t in range(40)}), "longitude and latitude"),
         (trace({0: {"a": 11.123456}, 1: {"a": 11.123456}}), "longitude and latitude"),
         (trace({0: {"a": 200}, 9e6: {"a": 300}}), "spans 9,000,000 s.* at most 100,000 s"),
         (trace({0: {"a": 9000}, 1: {"a": 9010}}), "nearest is 7100 m away"),

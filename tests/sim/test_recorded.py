@@ -17,6 +17,7 @@ from sim.drives import (
     CELLS,
     count_events,
     events_of,
+    on_event,
     reports_of,
     run,
     write_channels,
@@ -41,22 +42,24 @@ def write_reports(path, reports, slot_s=0.1):
 
 def test_the_urban_drives_give_the_published_a3_its_handovers_and_failures(tmp_path):
     source = shared("samples/kit-urban/test.parquet")
-    spec = spec_of(write_kit_urban(source, tmp_path / "kit.parquet"), ran_steers=True)
+    spec = spec_of(write_kit_urban(source, tmp_path / "kit.parquet"))
     assert recorded_runs(spec) == 45
 
-    def tried_and_failed(offset_db, ttt_ms):
-        rule = f"a3[offset_db={offset_db};hysteresis_db=1;ttt_ms={ttt_ms};filter_k=2]"
-        count = sum(
-            (count_events(run(replace(spec, seed=n, a3=rule))) for n in range(45)), Counter()
-        )
+    def tried_and_failed(spec, *steer):
+        runs = (run(replace(spec, seed=seed), *steer) for seed in range(45))
+        count = sum(map(count_events, runs), Counter())
         failed = count["handover_failure"]
         return count["handover"] + failed, failed + count["link_failure"]
 
-    tried, failed = zip(*(tried_and_failed(1, ms) for ms in (0, 40, 160)), strict=True)
-    # From a separate program with the timers of the data set's paper: 269 and 21, then 208 and 158.
-    assert tried[1:] == pytest.approx((269, 208), rel=0.2)
-    assert failed[0] < failed[1] < failed[2] / 4
-    assert failed[2] == pytest.approx(158, rel=0.2)
+    rules = (f"a3[offset_db=1;hysteresis_db=1;ttt_ms={ms};filter_k=2]" for ms in (0, 40, 160))
+    at_once, authors, slow = (
+        tried_and_failed(replace(spec, ran_steers=True, a3=rule)) for rule in rules
+    )
+    # The figures are from a separate program with the timers of the data set's paper.
+    assert authors[0] == pytest.approx(269, rel=0.2)
+    assert slow == pytest.approx((208, 158), rel=0.2)
+    assert at_once[1] < authors[1] < slow[1] / 4
+    assert tried_and_failed(spec, on_event) == pytest.approx((286, 18), rel=0.2)
 
 
 def test_each_seed_drives_one_ue_and_an_id_that_returns_much_later_is_another(tmp_path):

@@ -12,7 +12,16 @@ from honor.policies.a3 import A3Settings
 from honor.reports import NOT_HEARD, ReportKind
 from honor_sim import RunSpec, check, open_ran
 from honor_sim.scenario_file import load_scenario
-from sim.drives import CELLS, count_events, events_of, reports_of, run, time_ms, write_drive
+from sim.drives import (
+    CELLS,
+    count_events,
+    events_of,
+    on_event,
+    reports_of,
+    run,
+    time_ms,
+    write_drive,
+)
 
 A, B = CELLS[:2]
 UNFILTERED = "a3[offset_db=2;hysteresis_db=1;ttt_ms=160;filter_k=0]"
@@ -57,11 +66,6 @@ def command_at(ms, cell=B):
     return lambda snapshot: {1: (cell,)} if time_ms(snapshot) == ms else {}
 
 
-def on_event(snapshot):
-    fired = [report for report in snapshot.reports if report.kind == ReportKind.EVENT]
-    return {r.vehicle: (max(r.rsrp_dbm, key=r.rsrp_dbm.get),) for r in fired}
-
-
 def test_the_ran_hands_over_after_time_to_trigger_preparation_and_interruption(spec):
     (_, attach), (ms, handover), (left_ms, release) = events_of(run(spec(ran_steers=True)))
     assert (attach.kind, attach.target) == (EventKind.ATTACH, (A,))
@@ -87,10 +91,10 @@ def test_the_filter_halves_a_step_in_200_ms_at_k_4(spec):
 def test_an_event_report_ends_the_step_and_its_control_crosses_the_ric(spec, delay_ms):
     snapshots = run(spec(reports={"delay_ms": delay_ms}), on_event)
     [arrival] = [s for s in snapshots if ReportKind.EVENT in s.reports.kind]
-    assert time_ms(arrival) == 1040 + delay_ms
+    assert time_ms(arrival) == 1000 + delay_ms
     assert list(arrival.reports)[-1].age_s == delay_ms / 1000
     [(ms, handover)] = events_of(snapshots)[1:-1]
-    assert 0 <= ms - (1040 + 2 * delay_ms + 50 + 40) < 10
+    assert 0 <= ms - (1000 + 2 * delay_ms + 50 + 40) < 10
     assert not handover.by_ran
     assert [s.slot for s in snapshots if not s.offset_s] == list(range(1, snapshots[-1].slot + 1))
 
@@ -99,7 +103,7 @@ def test_an_event_fires_again_only_after_its_leaving_condition(spec):
     leads_db = (-10, 4, 1, 4, -1, 4)
     rsrp_dbm = steps(*((500, (-80, lead - 80)) for lead in leads_db))
     reports = reports_of(run(spec(rsrp_dbm)))
-    assert [ms for ms, report in reports if report.kind == ReportKind.EVENT] == [540, 2540]
+    assert [ms for ms, report in reports if report.kind == ReportKind.EVENT] == [500, 2500]
 
 
 def test_the_backstop_acts_where_the_xapp_does_not(spec):

@@ -13,7 +13,7 @@ from honor_sim.scenario import AnyCase, Settings
 
 _OFF = ("false", "no", "off", "none")
 _ON = ("true", "yes", "on")
-_EARLY_EVENT = A3Settings(offset_db=1, hysteresis_db=1, ttt_ms=40)
+_EARLY_EVENT = A3Settings(offset_db=1, hysteresis_db=1, ttt_ms=0)
 _BACKSTOP = A3Settings(offset_db=5)
 _QUANTITIES = {"rsrp": Quantity.RSRP, "rsrq": Quantity.RSRQ, "sinr": Quantity.SINR}
 _STACKS: dict[str, dict[str, object]] = {
