@@ -52,8 +52,9 @@ def test_the_cells_of_one_roof_are_one_site_on_a_map_in_metres(tmp_path):
         f"Sites, München\n\n{CLEAN}\n,,,,\n  \n".replace("\n3", "\n\n3"),
         CLEAN.replace("240,\n", "240\n"),
         "\n".join(f"name,{line},note" for line in CLEAN.splitlines()),
+        CLEAN.replace("30.5", "30.5 m").replace(",120,", ",120°,").replace("\n4,", "\n0x4,"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_list_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
     assert read(tmp_path, content).sectors == read(tmp_path, CLEAN).sectors
@@ -70,7 +71,7 @@ def test_a_list_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
         ("\n" + CLEAN.replace("\n3,48.1,11.51,240", "\n\n3,48.1,11.51,-5"), "row 6: azimuth_deg"),
         (CLEAN.replace(",120,", ",,"), "row 3: azimuth_deg"),
         (CLEAN.replace("\n3,", "\n1008,"), "row 4: pci"),
-        (CLEAN.replace("\n3,", "\n1.007,"), "row 4: write pci in plain digits"),
+        (CLEAN.replace("\n3,", "\n1.000,"), "row 4: write pci in plain digits"),
         (CLEAN.replace("\n3,", "\n2,"), "row 4: PCI 2 is also in row 3, 745 m away"),
         (CLEAN.replace("48.1,11.51", "11.51,48.1"), "row 4: .* km from the others.*swapped"),
         (CLEAN.replace("48.1,11.5,0", "11.5,48.1,0"), "row 2: .*swapped"),
@@ -84,6 +85,11 @@ def test_a_list_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
 def test_a_wrong_list_is_refused_with_its_row(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"sites.csv.*{cause}"):
         read(tmp_path, content)
+
+
+def test_whole_numbers_may_be_grouped(tmp_path):
+    sites = read(tmp_path, "pci;lat;lon;azimuth;nci\n1.003;48,1;11,5;0;12\N{NO-BREAK SPACE}345 678")
+    assert (sites.cells[0].pci, nci_of(sites.cells[0].cell)) == (1003, 12345678)
 
 
 def test_a_pci_may_return_where_no_ue_hears_both(tmp_path):

@@ -159,18 +159,21 @@ def _columns(header: Sequence[str], name: str) -> dict[str, int]:
     return columns
 
 
+def _number(column: str, text: str, label: str) -> str | int:
+    """As pydantic reads it. What is no number is left for pydantic to refuse."""
+    if column not in ("pci", "nci"):
+        text = re.sub(rf"(?i)\s*(\N{{DEGREE SIGN}}|{_UNITS[column]})$", "", text)
+        return text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch("(?i)0x[0-9a-f]+", text):
+        return int(text, 16)
+    if re.fullmatch(r"(?i)\d{1,3}[.,]000|[\d.,]+e\+?\d+", text):  # Ambiguous, or rounded.
+        raise InputError(f"{label}: write {column} in plain digits, not as {text!r:.60}")
+    grouped = re.fullmatch(r"\d{1,3}([.,'\s]\d{3})+", text)
+    return re.sub(r"\D", "", text) if grouped else text.replace(",", ".")
+
+
 def _sector(given: dict[str, str], label: str) -> Sector:
-    numbers: dict[str, object] = {
-        key: text.replace(",", ".").replace("\N{MINUS SIGN}", "-").rstrip("\N{DEGREE SIGN} ")
-        for key, text in given.items()
-    }
-    for key in numbers.keys() & {"pci", "nci"}:
-        if re.fullmatch("(?i)0x[0-9a-f]+", given[key]):
-            numbers[key] = int(given[key], 16)
-        elif re.fullmatch(r"[1-9]\d{0,2}([., ']\d{3})+", given[key]) and key == "nci":
-            numbers[key] = re.sub(r"\D", "", given[key])
-        elif re.search(r"(?i)e|[.,]\d{3}$", given[key]):  # A spreadsheet has rounded or grouped it.
-            raise InputError(f"{label}: write {key} in plain digits, not as {given[key]!r:.60}")
+    numbers = {column: _number(column, text, label) for column, text in given.items()}
     try:
         return Sector.model_validate(numbers)
     except ValidationError as error:
