@@ -15,7 +15,7 @@ REQUIREMENTS = $(BIN)/python -c 'import sys, tomllib; \
 	extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
 	print(*(line for name in sys.argv[1:] for line in extras[name]), sep="\n")'
 
-.PHONY: demo install test lint format test-faults test-osc test-sctp test-deploy
+.PHONY: demo install test lint format test-faults test-lte test-osc test-sctp test-deploy
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -42,7 +42,7 @@ format: install
 test-osc: $(OSC_VENV)/.honor
 	$(OSC_VENV)/bin/python -m pytest tests/osc $(ARGS)
 
-test-faults test-sctp test-deploy: test-%: install
+test-faults test-lte test-sctp test-deploy: test-%: install
 	$(BIN)/python -m pytest tests/$* $(ARGS)
 
 $(BIN)/pip:
