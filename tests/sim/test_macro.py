@@ -180,14 +180,21 @@ def test_a_jam_crowds_slow_vehicles_onto_a_few_cells(without_sumo):
     assert (few < 5, fed < 0.1, many > 120, starved > 0.4) == (True,) * 4
 
 
-@pytest.mark.parametrize("path", sorted(traffic.SHIPPED.glob("*/*")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize(
+    "path", sorted(traffic.SHIPPED.glob("*/density0.2-seed1000.*")), ids=lambda p: p.parent.name
+)
 def test_the_shipped_traffic_is_what_sumo_makes(path, monkeypatch, tmp_path):
     pytest.importorskip("sumo")
     monkeypatch.setattr(traffic, "SHIPPED", tmp_path)
-    check(SHORT)
-    check(replace(SHORT, scenario="macro-jam"))
+    for name in ("macro", "macro-jam"):
+        check(RunSpec(name))
     made = _cache(path.parent.name) / path.name
     assert gzip.decompress(made.read_bytes()) == gzip.decompress(path.read_bytes())
+
+
+def test_the_traffic_lasts_as_long_as_the_run_is_asked_to():
+    pytest.importorskip("sumo")
+    assert open_ran(RunSpec("macro", 0.05, duration_s=90)).slots == 900
 
 
 def test_each_seed_draws_its_own_sites_for_the_same_cells():

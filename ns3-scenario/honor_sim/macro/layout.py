@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from honor.errors import InputError
-from honor_sim.fcd import user_mobility
+from honor_sim.fcd import MAX_RUN_S, user_mobility
 from honor_sim.macro.geography import Points, distances_m, frame_degrees
 from honor_sim.macro.random_sites import random_road
 from honor_sim.macro.route import Route, along_sites
@@ -46,9 +46,11 @@ def lay_out(scenario: Macro, spec: RunSpec) -> tuple[Sites, Mobility]:
                 f"the road is {route.length_m:.0f} m long, and must be from {_ROUTE_M[0]} m to "
                 f"{_ROUTE_M[1] // 1000} km: give another road.route, or --mobility"
             )
-        if spec.duration_s and spec.duration_s > scenario.road.duration_s:
-            warn_once(f"the run ends after road.duration_s, {scenario.road.duration_s:g} s")
-        mobility = generated_mobility(scenario.road, route, spec.density, spec.sumo_seed)
+        duration_s = max(scenario.road.duration_s, spec.duration_s or 0)
+        if duration_s > MAX_RUN_S:
+            raise InputError(f"--duration: a run lasts at most {MAX_RUN_S:,} s")
+        road = scenario.road.model_copy(update={"duration_s": duration_s})
+        mobility = generated_mobility(road, route, spec.density, spec.sumo_seed)
         mobility = mobility.until(spec.duration_s)
     warn_of_reach(mobility, sites.points_m, REACH_M)
     return sites, mobility

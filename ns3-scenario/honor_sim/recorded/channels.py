@@ -89,13 +89,13 @@ class Channels:
 
 
 def read_channels(paths: Sequence[Path]) -> Channels:
-    traces = tuple(find_traces(paths))
-    versions = [path.stat() for trace in traces for path in trace.paths]
-    return _read(traces, tuple((status.st_size, status.st_mtime_ns) for status in versions))
+    files = tuple(path for trace in find_traces(paths) for path in trace.paths)
+    return _read(files, tuple((s.st_size, s.st_mtime_ns) for s in map(Path.stat, files)))
 
 
 @functools.lru_cache(maxsize=1)  # A campaign opens the same traces once for each UE.
-def _read(traces: tuple[Trace, ...], versions: object) -> Channels:
+def _read(files: tuple[Path, ...], versions: object) -> Channels:
+    traces = find_traces(files)
     index = {
         cell: i for i, cell in enumerate(dict.fromkeys(c for t in traces for c in t.road.cells))
     }
