@@ -19,8 +19,8 @@ REQUIREMENTS = $(BIN)/python -c 'import sys, tomllib; \
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
-demo: $(VENV)/.honor
-	$(BIN)/honor testbed --baseline threshold $(ARGS)
+demo: $(VENV)/.honor $(VENV)/.report
+	$(BIN)/honor demo $(ARGS)
 
 install: $(VENV)/.honor $(VENV)/.extras
 
@@ -54,6 +54,10 @@ $(VENV)/.honor: $(BUILD_INPUTS) | $(BIN)/pip
 	@echo "Installing HONOR in $(VENV) and compiling its simulator. This takes a few minutes."
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
+
+$(VENV)/.report: pyproject.toml | $(BIN)/pip
+	@$(REQUIREMENTS) report >$@
+	$(BIN)/pip install --quiet --requirement $@
 
 $(VENV)/.extras: pyproject.toml | $(BIN)/pip
 	@$(REQUIREMENTS) train sim cluster test lint >$@

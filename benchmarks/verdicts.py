@@ -78,7 +78,7 @@ def main(logs: Path, seeds: int) -> None:
             cells = [
                 name,
                 *(f"{change.mean * 100:+.1f}" for change in changes),
-                "holds" if truth.qos_holds else "fails",
+                str(truth.qos),
                 *(judge.verdict(policy).advice for judge in judges),
             ]
             print("|", " | ".join(cells), "|", flush=True)

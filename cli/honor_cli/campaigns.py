@@ -1,8 +1,9 @@
-"""What `honor evaluate` and `honor collect` share: their options, workers and output."""
+"""What the commands that run campaigns share: their options, workers and output."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from honor.errors import InputError
-from honor_cli.output import print_json, print_table, stderr, stdout
+from honor_cli.output import print_json, print_table, progress, stderr, stdout
 
 if TYPE_CHECKING:
     from honor_training.campaign import Campaign, Executor, Results
@@ -24,8 +25,12 @@ Policies = Annotated[
 Densities = Annotated[
     str | None,
     typer.Option(
-        metavar="D,D", help="Arrivals per second in each direction. [default: 0.1,0.2,0.3,0.4]"
+        metavar="D,D",
+        help="Arrivals per second in each direction. [default: 0.1,0.2,0.3,0.4; on macro 0.2]",
     ),
+]
+OneDensity = Annotated[
+    float | None, typer.Option(help="Arrivals per second in each direction. [default: 0.2]")
 ]
 Seeds = Annotated[str, typer.Option(metavar="N-N,N", help="Seeds, and ranges with both ends.")]
 Workers = Annotated[
@@ -51,9 +56,9 @@ def campaign_of(
     from honor_training.campaign import Campaign
 
     campaign = Campaign(
-        policies=_items(policies or ""),
+        policies=list_items(policies or ""),
         seeds=parse_seeds(seeds),
-        densities=None if densities is None else parse_densities(densities),
+        densities=None if densities is None else parse_numbers("--densities", densities),
         scenario=scenario,
         model=model,
         mobility=mobility,
@@ -68,7 +73,7 @@ def campaign_of(
     return campaign
 
 
-def _items(text: str) -> list[str]:
+def list_items(text: str) -> list[str]:
     """Split at the commas that are outside a policy's brackets."""
     return [item.strip() for item in re.findall(r"(?:\[[^\]]*\]|[^,])+", text) if item.strip()]
 
@@ -78,7 +83,7 @@ def parse_seeds(text: str) -> list[int]:
     from honor_training.campaign.plan import MAX_RUNS
 
     seeds: list[int] = []
-    for item in _items(text):
+    for item in list_items(text):
         match = re.fullmatch(r"(\d{1,10})(?:\s*[-\N{EN DASH}]\s*(\d{1,10}))?", item)
         if (
             not match
@@ -94,11 +99,11 @@ def parse_seeds(text: str) -> list[int]:
     return seeds
 
 
-def parse_densities(text: str) -> list[float]:
+def parse_numbers(option: str, text: str) -> list[float]:
     try:
-        return [float(item) for item in _items(text)]
+        return [float(item) for item in list_items(text)]
     except ValueError:
-        raise InputError(f"--densities: {text!r} is not a list such as 0.1,0.4") from None
+        raise InputError(f"{option}: {text!r} is not a list of numbers such as 0.5,2") from None
 
 
 @contextmanager
@@ -119,17 +124,46 @@ def executor_of(workers: int | None, cluster: str | None) -> Iterator["Executor"
         raise typer.Exit(1) from None
 
 
+@contextmanager
+def running(
+    workers: int | None, cluster: str | None, counted: str = "Runs"
+) -> Iterator[tuple["Executor", Callable[[int, int], None]]]:
+    """Workers and a progress bar. What a user's policy prints stays out of the JSON."""
+    with (
+        executor_of(workers, cluster) as executor,
+        progress(counted) as advance,
+        redirect_stdout(sys.stderr),
+    ):
+        yield executor, advance
+
+
+def print_written(paths: Sequence[Path]) -> None:
+    stderr.print(f"Wrote {', '.join(map(str, paths))}")
+
+
 def print_results(results: "Results", baseline: str | None, json: bool) -> None:
+    from honor_training.campaign.findings import findings
     from honor_training.campaign.tables import captioned_tables
 
     summaries = results.summary(baseline)
     if results.resumed:
         stderr.print(f"{results.resumed} of {len(results.runs)} runs were already done.")
     if json:
-        rows = [run.row() for run in results.runs]
-        summary = [asdict(entry) for entry in summaries]
-        print_json({"runs": rows, "summary": summary, "resumed": results.resumed})
+        print_json(
+            {
+                "scenario": results.scenario,
+                "runs": [run.row() for run in results.runs],
+                "pairs": [row for run in results.runs for row in run.pair_rows()],
+                "summary": [asdict(entry) for entry in summaries],
+                "resumed": results.resumed,
+            }
+        )
         return
-    for caption, table in captioned_tables(summaries):
+    for caption, table in captioned_tables(summaries, results.campaign.unit()):
         stdout.print(f"\n{caption}")
         print_table(table.header, table.rows)
+    print_sentences(findings(summaries))
+
+
+def print_sentences(sentences: Sequence[str]) -> None:
+    stdout.print("", *sentences, sep="\n", soft_wrap=True)

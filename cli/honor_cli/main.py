@@ -3,10 +3,11 @@
 import importlib
 import pkgutil
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+import honor
 from honor.errors import InputError
 from honor_cli import commands
 
@@ -20,15 +21,30 @@ OPTIONAL = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"honor {honor.__version__}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="HONOR: a learned handover xApp for the O-RAN near-RT RIC, and its test bed.",
         add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+    app.callback()(_common_options)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         name = module.name.strip("_")

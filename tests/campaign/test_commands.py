@@ -15,7 +15,9 @@ from honor_training.report.page import Page
 from support import ROOT, honor
 
 SMALL = ["--seeds", "1000-1001", "--densities", "0.2,0.4", "--duration", 3]
-FIELDS = "policy density seed slots vehicles handovers handover_hz ping_pong_hz latency_ms pdr"
+FIELDS = (
+    "scenario policy density seed slots vehicles handovers handover_hz ping_pong_hz latency_ms pdr"
+)
 
 
 def test_evaluate_prints_only_json_and_writes_csv_and_the_report(tmp_path):
@@ -23,7 +25,7 @@ def test_evaluate_prints_only_json_and_writes_csv_and_the_report(tmp_path):
     done = honor("evaluate", "--policies", policies, *SMALL, "--out", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
     runs = json.loads(done.stdout)["runs"]
-    assert len(runs) == 12 and "pat" not in runs[0]
+    assert len(runs) == 12 and not {"pat", "failures", "throughput_mbps"} & set(runs[0])
     assert {*FIELDS.split(), "anchor_wait_s", "quick_ping_pong_hz"} <= set(runs[0])
     with (tmp_path / "runs.csv").open(newline="") as file:
         assert [float(row["pdr"]) for row in csv.DictReader(file)] == [run["pdr"] for run in runs]
@@ -57,7 +59,8 @@ def test_on_the_freeway_the_rate_stands_beside_handovers(tmp_path):
     write_results(results, tmp_path)
     for name in ("summary.md", "report.html"):
         text = (tmp_path / name).read_text()
-        assert "Change against rss" in text and "PAR %" in text and "QoS" not in text
+        assert "Change against rss" in text and "PAR %" in text
+        assert "QoS" not in text and "density" not in text.lower().partition("every setting")[0]
 
 
 def test_a_users_text_stays_text_on_a_page():
@@ -93,7 +96,10 @@ def test_an_out_that_is_a_file_exits_with_2(tmp_path):
 
 @pytest.mark.parametrize(
     ("script", "shown"),
-    [("own_policy.py", r"Sticky` \| 0.2 \| -\d\d"), ("gym_agent.py", r"return -\d.*handovers=\d")],
+    [
+        ("own_policy.py", r"Sticky` \| [a-z ]+ \| 0.2 \| -\d\d"),
+        ("gym_agent.py", r"return -\d.*handovers=\d"),
+    ],
 )
 def test_the_examples_run(tmp_path, script, shown):
     command = [sys.executable, ROOT / "examples" / script]

@@ -17,7 +17,7 @@ def results():
 
 @pytest.fixture(autouse=True)
 def no_page(monkeypatch):
-    monkeypatch.setattr("honor_training.report.find_spec", lambda name: None)
+    monkeypatch.setattr("honor_training.report.folder.find_spec", lambda name: None)
 
 
 def test_a_users_own_summary_stops_evaluate_before_its_first_run(tmp_path):

@@ -14,6 +14,7 @@ from honor.policy import Policy
 from honor.reports import NOT_HEARD, Report, ReportKind
 from honor.snapshot import Snapshot
 from honor_training.campaign import Campaign, InProcess, evaluate
+from honor_training.evaluation.suite import CROWD
 from scripted_network import CELLS, network
 
 LEVEL_POLICIES = ["a3", "threshold", "dt", "tuned", "honor", "huc", "huc-plus", "rss"]
@@ -32,7 +33,8 @@ def targets(steering, snapshots):
 
 @pytest.mark.parametrize(("crowd", "duration_s"), [("jam", 10), ("rush", 4)])
 def test_a_crowd_gets_no_more_handovers_than_under_threshold(crowd, duration_s):
-    files = {"scenario": CROWDS / f"{crowd}.yaml", "mobility": CROWDS / f"{crowd}.xml.gz"}
+    mobility = CROWD if crowd == "rush" else CROWDS / f"{crowd}.xml.gz"
+    files = {"scenario": CROWDS / f"{crowd}.yaml", "mobility": mobility}
     campaign = Campaign(["threshold", "honor"], [800], duration_s=duration_s, **files)
     threshold, honor = evaluate(campaign, executor=InProcess()).runs
     assert honor.metrics.handovers <= threshold.metrics.handovers

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from honor.traces import find_traces
-from honor_training.campaign import Campaign, InProcess
+from honor_training.campaign import Campaign, Estimate, InProcess
 from honor_training.huc.sweeps import run_study, sweeps_of
 from scripted_ric import A, B, C, car, running, started
 from support import honor
@@ -62,7 +62,9 @@ async def test_a1_switches_to_it_and_a_weight_alone_keeps_the_price_of_a_handove
 def test_one_command_draws_figures_4_to_11(tmp_path):
     pytest.importorskip("matplotlib")
     result = result_of("sweep", "--seeds=0-1", "--duration=3", "--workers=0", "--out", tmp_path)
-    numbers = re.findall(r"<figcaption>Figure (\d+)", (tmp_path / "report.html").read_text())
+    page = (tmp_path / "report.html").read_text()
+    assert "Every episode was cut after 3 s" in page and "Density" not in page
+    numbers = re.findall(r"<figcaption>Figure (\d+)", page)
     assert sorted(set(map(int, numbers))) == list(range(4, 12))
     with (tmp_path / "sweeps.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -70,6 +72,12 @@ def test_one_command_draws_figures_4_to_11(tmp_path):
     power = [r for r in rows if (r["setting"], r["policy"]) == ("rsus.power_dbm", "dual")]
     assert float(power[-1]["par"]) - float(power[0]["par"]) == pytest.approx(20 / 3.0103, abs=0.01)
     assert result["runs"][-1]["policy"] == "clairvoyant"
+
+
+def test_the_share_of_the_gap_that_is_closed_keeps_its_interval(monkeypatch):
+    report = pytest.importorskip("honor_training.huc.report")
+    monkeypatch.setattr(report, "gap_closed", lambda runs: ("dual", Estimate(0.6, 1.54)))
+    assert "closes 60 ± 154% of the gap" in report.gap_in_words([])[0]
 
 
 def test_retraining_gives_each_point_a_model_and_impossible_points_are_named(tmp_path):

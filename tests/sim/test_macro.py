@@ -186,8 +186,10 @@ def test_a_jam_crowds_slow_vehicles_onto_a_few_cells(without_sumo):
 def test_the_shipped_traffic_is_what_sumo_makes(path, monkeypatch, tmp_path):
     pytest.importorskip("sumo")
     monkeypatch.setattr(traffic, "SHIPPED", tmp_path)
+    seed = int(path.name.removesuffix(".xml.gz").partition("seed")[2])
     for name in ("macro", "macro-jam"):
-        check(RunSpec(name))
+        if not (_cache(path.parent.name) / path.name).exists():
+            check(RunSpec(name, seed=seed))
     made = _cache(path.parent.name) / path.name
     assert gzip.decompress(made.read_bytes()) == gzip.decompress(path.read_bytes())
 

@@ -1,14 +1,12 @@
 """`honor collect`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from honor_cli import campaigns, options
-from honor_cli.output import progress, stderr
+from honor_cli.output import stderr
 
 
 def command(
@@ -31,11 +29,7 @@ def command(
     campaign = campaigns.campaign_of(
         scenario, policies, model, densities, seeds, mobility, duration, channels
     )
-    with (
-        campaigns.executor_of(workers, cluster) as executor,
-        progress("Runs") as advance,
-        redirect_stdout(sys.stderr),  # What a user's policy prints stays out of the JSON.
-    ):
+    with campaigns.running(workers, cluster) as (executor, advance):
         results = collect(campaign, out, executor, advance)
     stderr.print(f"{len(results.runs)} traces are in {out}")
     campaigns.print_results(results, None, json)

@@ -1,7 +1,5 @@
 """`honor evaluate`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +7,6 @@ import typer
 
 from honor.errors import InputError
 from honor_cli import campaigns, options
-from honor_cli.output import progress, stderr
 
 
 def command(
@@ -27,7 +24,10 @@ def command(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(help="The policy to compare with. [default: threshold; rss on freeway]"),
+        typer.Option(
+            help="The policy to compare with, and to judge QoS against. "
+            "[default: a3 on macro and recorded, threshold on highway, rss on freeway]"
+        ),
     ] = None,
     workers: campaigns.Workers = None,
     cluster: campaigns.ClusterAddress = None,
@@ -36,11 +36,11 @@ def command(
 ) -> None:
     """Compare policies over densities and seeds, on all cores or a cluster.
 
-    Without --policies: threshold and honor, or rss and huc on the freeway.
+    Without --policies: the baseline and honor, or huc on the freeway.
     """
     from honor.policies.spec import parse
     from honor_training.campaign import evaluate
-    from honor_training.report import check_results_folder, write_results
+    from honor_training.report import results_folder, write_results
 
     campaign = campaigns.campaign_of(
         scenario, policies, model, densities, seeds, mobility, duration, channels
@@ -48,15 +48,11 @@ def command(
     against = baseline and str(parse(baseline))
     if against and against not in campaign.policy_specs():
         raise InputError(f"--baseline {baseline} is not one of --policies")
-    if out and not force:
-        check_results_folder(campaign, out)
-    with (
-        campaigns.executor_of(workers, cluster) as executor,
-        progress("Runs") as advance,
-        redirect_stdout(sys.stderr),  # What a user's policy prints stays out of the JSON.
-    ):
+    if out:
+        results_folder(campaign, out, force).check()
+    with campaigns.running(workers, cluster) as (executor, advance):
         results = evaluate(campaign, out, executor, advance)
     if out:
         written = write_results(results, out, against, force)
-        stderr.print(f"Wrote {', '.join(map(str, written))}")
+        campaigns.print_written(written)
     campaigns.print_results(results, against, json)

@@ -46,7 +46,7 @@ def command(
             for snapshot in run.snapshots():
                 meter.add(snapshot)
                 advance(snapshot.slot, traffic.slots)
-    rows = [run_row("ric", density, seed, meter.result(), 0.0)]
+    rows = [run_row("ric", spec, meter.result(), 0.0)]
     if json:
         print_json({"runs": rows})
     else:

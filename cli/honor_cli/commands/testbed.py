@@ -11,7 +11,7 @@ import typer
 
 from honor_cli import options
 from honor_cli.output import print_json, progress, stderr, stdout
-from honor_cli.runs import print_runs
+from honor_cli.runs import print_runs, run_row
 
 HONOR = (sys.executable, "-P", "-m", "honor_cli")  # -P: no imports from the user's folder
 
@@ -53,7 +53,6 @@ def command(
     from honor_bridge.tasks import run_until_signal
     from honor_bridge.testbed import Trial, run_trial
     from honor_sim import RunSpec, road_of
-    from honor_training.campaign.results import Run
 
     spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
     pace, given = parse_speed(speed), tuple(assignments or ())
@@ -77,16 +76,8 @@ def command(
             raise typer.Exit(128 + result)
         if result.warnings:
             stderr.print(result.warnings)
-        run = Run(
-            trial.policy,
-            density,
-            seed,
-            result.metrics,
-            result.anchor_wait_s,
-            fallback_share=result.fallback_share,
-            dropped_moves=result.dropped_moves,
-        )
-        rows.append(run.row())
+        overruled = result.fallback_share, result.dropped_moves
+        rows.append(run_row(trial.policy, spec, result.metrics, result.anchor_wait_s, *overruled))
         wire.update(result.wire)
 
     if as_json:

@@ -17,6 +17,7 @@ from honor_training.calibration.comparison import Calibration
 from honor_training.calibration.measure import Measurements, measure
 from honor_training.campaign import Campaign, Executor, collect
 from honor_training.campaign.runner import Progress, writing_to
+from honor_training.campaign.scenarios import Scenario, name_or_file
 
 STORED = Path(__file__).with_name("mmwave.json")
 """Our own runs of `mmwave`: the `measurements.json` of the calibration in docs/ns-o-ran.md."""
@@ -49,8 +50,8 @@ def against_stored(
         return Calibration(stored, _measurements(campaign, Path(folder), executor, progress))
 
 
-def _highway(name: str | Path) -> Highway:
-    scenario = load_scenario(str(name))
+def _highway(name: Scenario) -> Highway:
+    scenario = load_scenario(name_or_file(name))
     if not isinstance(scenario, Highway):
         raise InputError(f"--scenario {name}: only a `highway` or `mmwave` road can be calibrated")
     return scenario

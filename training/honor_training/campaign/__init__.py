@@ -7,6 +7,7 @@ from honor_training.campaign.pool import Executor, InProcess, Pool, RunFailed
 from honor_training.campaign.results import Run
 from honor_training.campaign.runner import Results, collect, evaluate
 from honor_training.campaign.summary import Estimate, Summary, summarise
+from honor_training.campaign.sweeps import sweep
 from honor_training.campaign.tables import markdown
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "evaluate",
     "markdown",
     "summarise",
+    "sweep",
 ]

@@ -17,8 +17,8 @@ _PACKAGES = ("honor", "honor_sim", "honor_training")
 _LIBRARIES = ("numpy", "scipy", "onnxruntime", "eclipse-sumo")
 # No run executes these. The shipped models count for every policy: `clairvoyant` loads one too.
 _BYSTANDERS = {
-    "honor": {"e2", "ric", "service"},
-    "honor_training": {"importer", "report"},
+    "honor": {"e2", "oam", "ric", "service", "sources"},
+    "honor_training": {"importers", "report"},
 }
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from honor.errors import InputError
 from honor.policies import model_path, takes_model
-from honor.policies.huc.road import utility_of
 from honor.policies.spec import parse
 from honor.policy import Policy
 from honor.traces import find_traces
-from honor_sim import RunSpec, check, recorded_runs, resolved, road_of
+from honor_sim import RunSpec, check, recorded_runs, resolved
+from honor_sim.rrc.settings import RrcScenario
 from honor_sim.scenario_file import BUILT_IN, load_scenario
+from honor_training.campaign.carried_class import CarriedClass
 from honor_training.campaign.fingerprint import InputFile
-from honor_training.campaign.job import Job
-from honor_training.campaign.summary import QOS_BASELINE
+from honor_training.campaign.job import Job, in_xapp
+from honor_training.campaign.scenarios import Scenario, density_of, name_or_file, scenario_name
 from honor_training.evaluation.policies import check_policy
 
 PAPER_DENSITIES = (0.1, 0.2, 0.3, 0.4)
@@ -31,21 +32,31 @@ class Campaign:
     """Specs such as `honor[care=2]`, or your own classes."""
     seeds: Sequence[int]
     densities: Sequence[float] | None = None
-    """By default the paper's four on `highway`. Where traffic is fixed, it only labels the runs."""
-    scenario: str | Path = "highway"
+    """By default the paper's four on `highway`."""
+    scenario: Scenario = "highway"
+    """A built-in name, a file, or a file's settings as a dict."""
     model: Path | None = None
     """For the policies that take a model and do not name their own."""
     mobility: Path | None = None
     duration_s: float | None = None
     channels: Sequence[Path] = ()
     """For `recorded`, which has one run for each of their UEs, in place of `seeds`."""
+    name: str | None = None
+    """What the results call the scenario, if not by its own name."""
+
+    def scenario_name(self) -> str:
+        return self.name or scenario_name(self.scenario)
+
+    def unit(self) -> str:
+        """What its runs are paired by."""
+        return "drive" if self.run_spec().channels else "seed"
 
     def run_spec(self) -> RunSpec:
         """What all its runs share."""
         mobility = self.mobility and Path(self.mobility)
         duration_s = None if self.duration_s is None else float(self.duration_s)
         channels = tuple(map(Path, self.channels))
-        spec = RunSpec(str(self.scenario), mobility=mobility, duration_s=duration_s)
+        spec = RunSpec(name_or_file(self.scenario), mobility=mobility, duration_s=duration_s)
         return resolved(replace(spec, channels=channels))
 
     def policy_specs(self) -> list[str]:
@@ -55,11 +66,11 @@ class Campaign:
         ]
 
     def baseline(self) -> str:
-        """What the scenario's paper compares with."""
-        return "rss" if self._has_utility() else QOS_BASELINE
-
-    def _has_utility(self) -> bool:
-        return utility_of(road_of(self.run_spec())) is not None
+        """The RAN's own rule where it has one, or else what the scenario's paper compares with."""
+        scenario = load_scenario(name_or_file(self.scenario))
+        if isinstance(scenario, RrcScenario):
+            return "a3"
+        return "rss" if scenario.kind == "freeway" else "threshold"
 
     def model_of(self, policy: str) -> Path | None:
         return model_path(policy, self.model and Path(self.model))
@@ -74,8 +85,12 @@ class Campaign:
         _check_list("--policies", policies)
         _check_list("--densities", densities)
         _check_list("--seeds", seeds)
+        carried = dict(zip(policies, map(CarriedClass.of, self.policies), strict=True))
         for policy in policies:
-            check_policy(policy, self.model_of(policy))
+            if not (own := carried[policy]):
+                check_policy(in_xapp(policy), self.model_of(policy))
+            elif not issubclass(own.policy, Policy):
+                raise InputError(f"policy {policy}: not a subclass of honor.policy.Policy")
         if self.model and not any(
             takes_model(policy) and "model" not in parse(policy).settings for policy in policies
         ):
@@ -87,23 +102,35 @@ class Campaign:
         ]
         for first in specs[:: len(seeds)]:
             check(first)
-        name, kind = shared.scenario, load_scenario(shared.scenario).kind
+        name, scenario = shared.scenario, load_scenario(shared.scenario)
         files = _read(None if name in BUILT_IN else Path(name)), _read(shared.mobility)
         models = {policy: _read(self.model_of(policy)) for policy in policies}
         traces, sites = find_traces(shared.channels), _read(shared.sites)
         channels = tuple(InputFile.read(path) for trace in traces for path in trace.paths)
-        return [
-            Job(p, spec, kind, *files, models[p], sites, channels)
-            for p, spec in product(policies, specs)
-        ]
+        has_density, label, jobs = density_of(shared) is not None, self.scenario_name(), []
+        for policy in policies:
+            job = Job(policy, shared, scenario.kind, *files, models[policy], sites, channels, label)
+            in_ran = isinstance(scenario, RrcScenario) and parse(policy).name == "a3"
+            own_a3 = policy if in_ran and parse(policy).settings else None
+            jobs += [
+                replace(
+                    job,
+                    spec=replace(spec, ran_steers=in_ran, a3=own_a3),
+                    density=spec.density if has_density else None,
+                    carried=carried[policy],
+                )
+                for spec in specs
+            ]
+        return jobs
 
     def _densities(self) -> list[float]:
         shared = self.run_spec()
-        fixed_by = "--mobility" if shared.mobility else "--channels" if shared.channels else None
+        kind, fixed = load_scenario(shared.scenario).kind, density_of(shared) is None
         if self.densities is None:
-            papers = load_scenario(shared.scenario).kind in ("highway", "mmwave") and not fixed_by
+            papers = kind in ("highway", "mmwave") and not fixed
             return list(PAPER_DENSITIES) if papers else [shared.density]
-        if fixed_by and len(self.densities) > 1:
+        if fixed and len(self.densities) > 1:
+            fixed_by = "--mobility" if shared.mobility else f"`{kind}`"
             raise InputError(f"{fixed_by} fixes the traffic, so --densities has nothing to vary")
         return [float(density) for density in self.densities]
 

@@ -50,7 +50,7 @@ def attempt(work: Callable[[Job], Result], job: Job) -> Result:
 
 
 class InProcess:
-    """One job after another in the caller's process: for a debugger, or a notebook's classes."""
+    """One job after another in the caller's process: for a debugger."""
 
     def map(
         self, work: Callable[[Job], Result], jobs: Sequence[Job]

@@ -1,20 +1,26 @@
 """Runs a campaign's jobs, but for those that its folder already holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from honor.errors import InputError
 from honor.files import write_whole
+from honor_sim.scenario_file import load_scenario
 from honor_training.campaign.cluster import Cluster
 from honor_training.campaign.fingerprint import digest_of, file_digest
 from honor_training.campaign.job import Finished, Job, run_job
 from honor_training.campaign.ledger import Ledger
 from honor_training.campaign.plan import Campaign
-from honor_training.campaign.pool import Executor, Pool
+from honor_training.campaign.pool import Executor, InProcess, Pool
 from honor_training.campaign.results import Run
 from honor_training.campaign.summary import Summary, summarise
+from honor_training.campaign.tables import summary_row
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Progress = Callable[[int, int], None]
 
@@ -29,9 +35,29 @@ class Results:
     model_digests: dict[str, str]
     """The SHA-256 of the model that each learned policy ran with."""
     baseline: str
+    scenario: dict[str, Any]
+    """Every setting of the scenario that ran, defaults included."""
 
     def summary(self, baseline: str | None = None) -> list[Summary]:
         return summarise(self.runs, baseline or self.baseline)
+
+    def to_dataframe(self) -> "DataFrame":
+        """One row for each run, as in `runs.csv`."""
+        return _dataframe([run.row() for run in self.runs])
+
+    def summary_dataframe(self, baseline: str | None = None) -> "DataFrame":
+        return _dataframe([summary_row(summary) for summary in self.summary(baseline)])
+
+    def pairs_dataframe(self) -> "DataFrame":
+        return _dataframe([row for run in self.runs for row in run.pair_rows()])
+
+
+def _dataframe(rows: list[dict[str, object]]) -> "DataFrame":
+    try:
+        from pandas import DataFrame
+    except ImportError as error:
+        raise InputError("a DataFrame needs pandas: pip install 'honor-xapp[sim]'") from error
+    return DataFrame(rows)
 
 
 def evaluate(
@@ -42,6 +68,27 @@ def evaluate(
 ) -> Results:
     """Run a campaign, on all cores unless an executor is given. With `out` it can resume."""
     return _run(campaign, out and Path(out), executor, progress, record=False)
+
+
+def evaluate_all(
+    campaigns: Sequence[Campaign],
+    out: Path | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> list[Results]:
+    """Several campaigns on the same workers, with one count of progress. All are checked first."""
+    sizes = [len(campaign.jobs()) for campaign in campaigns]
+    results: list[Results] = []
+
+    def advance(done: int, _: int) -> None:
+        if progress:
+            progress(sum(sizes[: len(results)]) + done, sum(sizes))
+
+    with ExitStack() as stack:
+        executor = executor or stack.enter_context(Pool())
+        for campaign in campaigns:
+            results.append(evaluate(campaign, out, executor, advance))
+    return results
 
 
 def collect(
@@ -71,6 +118,10 @@ def _run(
 ) -> Results:
     remote = isinstance(executor, Cluster)
     jobs, baseline = campaign.jobs(), campaign.baseline()
+    scenario = load_scenario(jobs[0].spec.scenario).model_dump(mode="json")
+    if not isinstance(executor, InProcess):
+        for carried in {job.carried for job in jobs if job.carried}:
+            carried.content  # noqa: B018 (what cannot be sent is refused before any run)
     per_policy = len(jobs) // len(campaign.policies)
     builds = {job.policy: job.build_on_disk() for job in jobs[::per_policy] if out or remote}
     jobs = [replace(j, record=record, build=builds.get(j.policy), remote=remote) for j in jobs]
@@ -91,7 +142,9 @@ def _run(
             if progress:
                 progress(len(runs), len(jobs))
     models = {job.policy: job.model.digest for job in jobs if job.model}
-    return Results(campaign, [runs[i] for i in range(len(jobs))], resumed, models, baseline)
+    # A kept run may have had the same settings under another name.
+    ordered = [replace(runs[i], scenario=job.scenario_name) for i, job in enumerate(jobs)]
+    return Results(campaign, ordered, resumed, models, baseline, scenario)
 
 
 class _Folder:

@@ -1,19 +1,14 @@
 """Means over seeds, paired comparisons, and the verdict on QoS."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from honor_training.campaign.results import Run
+from honor_training.evaluation.qos_rule import Qos, half_width, judge_each, overall
 
-QOS_BASELINE = "threshold"
-MAX_PDR_LOSS = 0.002
-MAX_LATENCY_GAIN = 0.05
-_ROUNDING = 1e-12
-_COUNTS = frozenset({"policy", "density", "seed", "slots", "vehicles", "handovers"})
+_NO_FIGURES = frozenset({"density", "seed", "slots", "vehicles"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +22,9 @@ class Estimate:
 class Summary:
     """One policy at one density. A figure that no run has is left out of the mappings."""
 
+    scenario: str
     policy: str
-    density: float
+    density: float | None
     seeds: int
     mean: Mapping[str, Estimate]
     baseline: str | None
@@ -36,16 +32,15 @@ class Summary:
     """This policy less the baseline, seed by seed."""
     change: Mapping[str, Estimate]
     """The ratio of the two means less one: -0.8 is 80% fewer."""
+    qos: Qos | None
+    """Against the baseline. `None` without one, and on a road with no figure to judge."""
+    qos_by_figure: Mapping[str, Qos]
     qos_holds: bool | None
-    """Always against `threshold`. `None` for that policy, and where it did not run."""
+    """`qos` again, with `None` also for "not shown"."""
 
 
 def estimate(values: Sequence[float] | np.typing.NDArray[np.float64]) -> Estimate:
-    count = len(values)
-    if count < 2:
-        return Estimate(float(values[0]), None)
-    error = np.std(values, ddof=1) / math.sqrt(count)
-    return Estimate(float(np.mean(values)), float(stdtrit(count - 1, 0.975) * error))
+    return Estimate(float(np.mean(values)), half_width(values) if len(values) > 1 else None)
 
 
 def relative_change(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
@@ -61,32 +56,46 @@ _Figures = dict[str, dict[int, float]]
 """Per figure, its value by seed."""
 
 
-def summarise(runs: Iterable[Run], baseline: str = QOS_BASELINE) -> list[Summary]:
-    """By density, then by policy in the order of first appearance."""
-    groups: dict[tuple[float, str], _Figures] = {}
+def summarise(runs: Iterable[Run], baseline: str = "threshold") -> list[Summary]:
+    """By scenario and density, then by policy in the order of first appearance."""
+    roads: dict[tuple[str, float | None], dict[str, _Figures]] = {}
     for run in runs:
-        figures = groups.setdefault((run.density, run.policy), {})
+        figures = roads.setdefault((run.scenario, run.density), {}).setdefault(run.policy, {})
         for name, value in run.row().items():
-            if name not in _COUNTS and isinstance(value, int | float):
+            if name not in _NO_FIGURES and isinstance(value, int | float):
                 figures.setdefault(name, {})[run.seed] = value
-    summaries = []
-    for (density, policy), figures in sorted(groups.items(), key=lambda group: group[0][0]):
-        base = groups.get((density, baseline)) if policy != baseline else None
-        threshold = groups.get((density, QOS_BASELINE)) if policy != QOS_BASELINE else None
-        paired = _paired(figures, base or {})
-        summaries.append(
-            Summary(
-                policy,
-                density,
-                seeds=len(figures["handover_hz"]),
-                mean={name: estimate(list(by_seed.values())) for name, by_seed in figures.items()},
-                baseline=baseline if base else None,
-                difference={name: estimate([a - b for a, b in p]) for name, p in paired.items()},
-                change={name: c for name, p in paired.items() if (c := relative_change(p))},
-                qos_holds=_qos_holds(_paired(figures, threshold or {})),
-            )
-        )
-    return summaries
+    return [
+        _summary(policy, *road, policies, baseline)
+        for road, policies in sorted(roads.items(), key=lambda e: (e[0][0], e[0][1] or 0))
+        for policy in policies
+    ]
+
+
+def _summary(
+    policy: str,
+    scenario: str,
+    density: float | None,
+    policies: Mapping[str, _Figures],
+    baseline: str,
+) -> Summary:
+    figures, base = policies[policy], policies.get(baseline) if policy != baseline else None
+    paired = _paired(figures, base or {})
+    ours, theirs = ({name: [pair[i] for pair in p] for name, p in paired.items()} for i in (0, 1))
+    answers = judge_each(ours, theirs)
+    qos = overall(answers.values()) if answers else None
+    return Summary(
+        scenario,
+        policy,
+        density,
+        seeds=len(figures["handover_hz"]),
+        mean={name: estimate(list(by_seed.values())) for name, by_seed in figures.items()},
+        baseline=baseline if base else None,
+        difference={name: estimate([a - b for a, b in p]) for name, p in paired.items()},
+        change={name: c for name, p in paired.items() if (c := relative_change(p))},
+        qos=qos,
+        qos_by_figure=answers,
+        qos_holds=qos.holds if qos else None,
+    )
 
 
 def _paired(figures: _Figures, base: _Figures) -> dict[str, list[tuple[float, float]]]:
@@ -96,15 +105,3 @@ def _paired(figures: _Figures, base: _Figures) -> dict[str, list[tuple[float, fl
         if name in base
     }
     return {name: pairs for name, pairs in paired.items() if pairs}
-
-
-def _qos_holds(paired: Mapping[str, list[tuple[float, float]]]) -> bool | None:
-    if "pdr" not in paired:
-        return None
-    pdr, base_pdr = np.mean(paired["pdr"], axis=0)
-    if pdr < base_pdr - MAX_PDR_LOSS - _ROUNDING:
-        return False
-    if "latency_ms" not in paired:
-        return None
-    latency_ms, base_ms = np.mean(paired["latency_ms"], axis=0)
-    return bool(latency_ms <= base_ms * (1 + MAX_LATENCY_GAIN) + _ROUNDING)

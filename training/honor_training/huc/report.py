@@ -2,41 +2,41 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from honor.policies.huc.metrics import pat_of
 from honor.policies.model_file import load_model
 from honor.policies.spec import parse
 from honor_training.campaign import Estimate, Run, Summary
-from honor_training.campaign.runner import writing_to
+from honor_training.campaign.findings import findings
 from honor_training.campaign.summary import relative_change
-from honor_training.campaign.tables import captioned_tables, csv_text, summary_row
+from honor_training.campaign.tables import captioned_tables, csv_text, estimate_text, summary_row
 from honor_training.huc.actor import RECIPE
 from honor_training.huc.sweeps import BOUND, Study, Sweep
-from honor_training.report import plots
+from honor_training.report import plots, sweep_folder
+from honor_training.report.campaign_page import add_scenario
+from honor_training.report.figures import MIGRATIONS, PAR, PAT, RATE_MISSES, Drawing
 from honor_training.report.page import Page
 
-_LEAD = "lead"
-_AXES = {
-    "pat": "PAT",
-    _LEAD: "PAT less that of {baseline}",
-    "par": "PAR (b/s/Hz)",
-    "handovers_per_vehicle": "Handovers per vehicle",
-    "rate_misses": "Slots below the minimum rate (%)",
-}
+_LEAD = PAT.against("no unit")
 _PANELS = {
-    5: ("pat", "par", "handovers_per_vehicle"),
-    6: ("pat", "par", "handovers_per_vehicle"),
-    7: ("pat", _LEAD, "par"),
-    8: ("pat", _LEAD, "par"),
-    9: ("pat", _LEAD, "rate_misses"),
-    10: ("pat", _LEAD, "par"),
-    11: ("handovers_per_vehicle",),
+    5: (PAT, PAR, MIGRATIONS),
+    6: (PAT, PAR, MIGRATIONS),
+    7: (PAT, _LEAD, PAR),
+    8: (PAT, _LEAD, PAR),
+    9: (PAT, _LEAD, RATE_MISSES),
+    10: (PAT, _LEAD, PAR),
+    11: (MIGRATIONS,),
 }
 _RIVALS = ("rss", "dual", "huc")
 _SMOOTHED_EPISODES = 20
+_TRAINING_LINES: dict[str, dict[str, Any]] = {
+    "each episode": {"color": "#b9c3cf", "linewidth": 0.7},
+    f"mean of the last {_SMOOTHED_EPISODES}": {"color": "#0072b2"},
+    "the model's episode": plots.LINE | {"linestyle": "--"},
+}
 
 
 def baseline_of(study: Study) -> str:
@@ -56,6 +56,15 @@ def gap_closed(runs: Sequence[Run], policy: str = "huc-plus") -> tuple[str, Esti
     return (best, Estimate(change.mean + 1, change.ci95)) if change else None
 
 
+def gap_in_words(runs: Sequence[Run]) -> list[str]:
+    if not (closed := gap_closed(runs)):
+        return []
+    return [
+        f"huc-plus closes {estimate_text(closed[1], '.0f', 100)}% of the gap in PAT between "
+        f"{closed[0]}, the best of the paper's three rules, and the bound {BOUND}."
+    ]
+
+
 def point_rows(study: Study) -> list[dict[str, object]]:
     return [
         point._asdict() | summary_row(summary)
@@ -64,18 +73,21 @@ def point_rows(study: Study) -> list[dict[str, object]]:
     ]
 
 
-def write_study(study: Study, out: Path) -> list[Path]:
-    texts = {"report.html": study_page(study).html(), "sweeps.csv": csv_text(point_rows(study))}
-    with writing_to(out):
-        for name, text in texts.items():
-            (out / name).write_text(text, encoding="utf-8", newline="")
-    return [out / name for name in texts]
+def write_study(study: Study, out: Path, force: bool = False) -> list[Path]:
+    folder = sweep_folder(study.campaign, out, "", force)
+    return folder.write({"sweeps.csv": csv_text(point_rows(study))}, lambda: study_page(study))
 
 
 def study_page(study: Study) -> Page:
     campaign, baseline, scenario = study.base.campaign, baseline_of(study), study.scenario
     policies, seeds = campaign.policy_specs(), campaign.seeds
     page = Page("HUC cluster migration on the freeway")
+    summaries = study.base.summary(baseline)
+    cut = campaign.duration_s and (
+        f"Every episode was cut after {campaign.duration_s:g} s, so PAT and the handovers are not "
+        "those of the paper's whole episodes."
+    )
+    page.findings([*findings(summaries), *gap_in_words(study.base.runs), *([cut] if cut else [])])
     page.paragraph(
         f"{scenario.vehicles.count} vehicles, {scenario.rsus.count} RSUs and "
         f"{scenario.vaps.count} VAPs on {scenario.road.length_m:g} m, in slots of "
@@ -90,13 +102,9 @@ def study_page(study: Study) -> Page:
     for note in study.notes:
         page.paragraph(note)
     page.heading("At the scenario's own settings")
-    for caption, table in captioned_tables(study.base.summary(baseline)):
+    for caption, table in captioned_tables(summaries):
         page.table(caption, table)
-    if closed := gap_closed(study.base.runs):
-        page.paragraph(
-            f"huc-plus closes {closed[1].mean:.0%} of the gap in PAT between {closed[0]}, the best "
-            f"of the paper's three rules, and the bound {BOUND}."
-        )
+    add_scenario(page, study.base)
     learner = next((policy for policy in policies if parse(policy).name == RECIPE), None)
     if learner and (model := campaign.model_of(learner)):
         _convergence(page, model, study.retrained)
@@ -121,46 +129,34 @@ def _convergence(page: Page, model: Path, retrained: bool) -> None:
     if not provenance.get("rewards"):
         page.paragraph("The model is untrained, so there is no figure 4.")
         return
-    caption = (
-        f"Figure 4. Each training episode, and the mean of the last {_SMOOTHED_EPISODES}. "
-        f"The model holds the actor of episode {provenance['kept_episode']} (dashed)."
-    )
-    curves = {"Cumulative reward": provenance["rewards"], _AXES["par"]: provenance["rates_bps_hz"]}
-    with page.figure(caption, wide=True) as figure:
-        for axes, (title, curve) in zip(figure.subplots(1, 2), curves.items(), strict=True):
+    curves = {
+        "reward": ("Cumulative reward (no unit)", provenance["rewards"]),
+        "mean rate": (PAR.axis, provenance["rates_bps_hz"]),
+    }
+    for name, (title, curve) in curves.items():
+        caption = f"Figure 4. The {name} of each episode while {RECIPE} was trained."
+        with page.figure(caption, f"figure 4 {name}") as figure:
+            axes = figure.add_subplot(xlabel="Episode", ylabel=title)
             values = curve[:-1] or curve  # Training stops within its last episode.
             episodes = range(1, len(values) + 1)
             means = [np.mean(values[max(end - _SMOOTHED_EPISODES, 0) : end]) for end in episodes]
-            axes.plot(episodes, values, color="#b9c3cf", linewidth=0.7)
-            axes.plot(episodes, means, color="#0072b2")
-            axes.axvline(provenance["kept_episode"], color="#4a5565", linestyle="--", linewidth=0.8)
-            axes.set(xlabel="Episode", ylabel=title)
+            each, smoothed, kept = _TRAINING_LINES.values()
+            axes.plot(episodes, values, **each)
+            axes.plot(episodes, means, **smoothed)
+            axes.axvline(provenance["kept_episode"], **kept)
+            plots.round_ticks(axes.xaxis, axes.yaxis)
+            plots.Looks(()).legend(figure, (), _TRAINING_LINES)
 
 
 def _sweep_figure(
     page: Page, study: Study, looks: plots.Looks, sweep: Sweep, number: int, variant: str
 ) -> None:
-    baseline, panels = baseline_of(study), _PANELS[number]
-    summaries = {
-        point.value: results.summary(baseline)
+    points: dict[plots.Setting, list[Summary]] = {
+        point.value: results.summary(baseline_of(study))
         for point, results in study.points.items()
         if (point.setting, point.variant) == (sweep.setting, variant)
     }
-    caption = f"Figure {number}. {sweep.title}{variant and f', with {variant}'}."
-    with page.figure(caption, wide=len(panels) > 1) as figure:
-        for axes, name in zip(
-            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-        ):
-            _panel(axes, looks, summaries, name)
-            axes.set(xlabel=sweep.title, ylabel=_AXES[name].format(baseline=baseline))
-        looks.legend(figure, looks.colour)
-
-
-def _panel(axes: Axes, looks: plots.Looks, points: dict[float, list[Summary]], name: str) -> None:
-    series: dict[str, dict[float, Estimate]] = {}
-    for value, summaries in points.items():
-        for summary in summaries:
-            lead = summary.difference.get("pat" if name == _LEAD else name, Estimate(0.0, None))
-            shown = lead if name == _LEAD else Estimate(summary.mean[name].mean, lead.ci95)
-            series.setdefault(summary.policy, {})[value] = shown
-    plots.sweep(axes, looks, series, 100 if name == "rate_misses" else 1)
+    name = f"figure {number} {variant}"
+    drawing = Drawing(page, looks, points, sweep.title, "episode", name, paired_bars=True)
+    for plot in _PANELS[number]:
+        drawing.draw(plot, f"Figure {number}{variant and f', with {variant}'}. ")

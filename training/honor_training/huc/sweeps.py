@@ -33,8 +33,8 @@ class Sweep:
 
 _POWERS_DBM = (20, 25, 30, 35, 40)
 SWEEPS = (
-    Sweep((5,), "rsus.count", "RSUs", (10, 20, 40, 60, 100)),
-    Sweep((6,), "vaps.count", "VAPs", (0, 5, 10, 15, 20)),
+    Sweep((5,), "rsus.count", "RSUs (count)", (10, 20, 40, 60, 100)),
+    Sweep((6,), "vaps.count", "VAPs (count)", (0, 5, 10, 15, 20)),
     Sweep((7,), "rsus.power_dbm", "RSU power (dBm)", _POWERS_DBM),
     Sweep((8,), "vaps.power_dbm", "VAP power (dBm)", _POWERS_DBM),
     Sweep(
@@ -47,7 +47,7 @@ SWEEPS = (
     Sweep(
         (10, 11),
         "weight",
-        "Weight of the rate",
+        "Weight of the rate (no unit)",
         (0.1, 0.3, 0.5, 0.7, 0.9),
         tuple((f"speeds up to {v} m/s", {"vehicles.max_speed_mps": v}) for v in (12, 8)),
     ),
@@ -62,6 +62,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    campaign: Campaign
     scenario: Freeway
     sweeps: Sequence[Sweep]
     base: Results
@@ -126,7 +127,8 @@ def run_study(
         progress(len(results), len(distinct))
         path = _written(point, out)
         model = campaign.model if retrain_steps is None else _trained(point, path, retrain_steps)
-        results[point] = evaluate(replace(campaign, scenario=path, model=model), out, executor)
+        at_point = replace(campaign, scenario=path, model=model, name=campaign.scenario_name())
+        results[point] = evaluate(at_point, out, executor)
     base = results[scenario]
     try:
         bound = evaluate(replace(base.campaign, policies=[BOUND], model=None), out, executor)
@@ -135,7 +137,7 @@ def run_study(
         notes.append(f"The bound is left out: {error}.")
     progress(len(distinct), len(distinct))
     by_point = {point: results[settings] for point, settings in points.items()}
-    return Study(scenario, sweeps, base, by_point, retrain_steps is not None, notes)
+    return Study(campaign, scenario, sweeps, base, by_point, retrain_steps is not None, notes)
 
 
 def _written(scenario: Freeway, out: Path) -> Path:

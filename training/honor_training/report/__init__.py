@@ -1,58 +1,76 @@
-"""A campaign's results as files: CSV, Markdown and one self-contained HTML page."""
+"""A campaign's results as files: CSV, Markdown, figures and one self-contained HTML page."""
 
-import logging
-from importlib.util import find_spec
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from honor.files import write_whole
-from honor_sim.scenario_file import KINDS
+from honor_sim.scenario_file import BUILT_IN
+from honor_training.campaign.findings import findings
 from honor_training.campaign.plan import Campaign
-from honor_training.campaign.runner import Results, writing_to
+from honor_training.campaign.runner import Results
+from honor_training.campaign.sweeps import Swept
 from honor_training.campaign.tables import csv_text, markdown, summary_row
-from honor_training.outputs import Outputs
+from honor_training.report.folder import ReportFolder
 
-_FILES = ("runs.csv", "summary.csv", "summary.md", "report.html")
+if TYPE_CHECKING:
+    from honor_training.report.page import Page
 
-log = logging.getLogger(__name__)
-
-
-def check_results_folder(campaign: Campaign, out: Path) -> None:
-    """Refuses a folder with another scenario's results, or a user's own files of the same names."""
-    with writing_to(out):
-        _outputs(campaign, out).check(out / name for name in _FILES)
+_FILES = ("runs.csv", "pairs.csv", "summary.csv", "summary.md")
+_MARKUP, _ESCAPED = re.compile(r"[\\`*_\[\]<>&]"), r"\\\g<0>"
 
 
-def _outputs(campaign: Campaign, out: Path) -> Outputs:
-    """Seeds, policies and densities are no part of the job, since a campaign may gain them."""
-    scenario, mobility = str(campaign.scenario), campaign.mobility
-    job = {
-        "--scenario": scenario if scenario in KINDS else str(Path(scenario).resolve()),
+def road_of_job(campaign: Campaign) -> dict[str, str]:
+    """Seeds, policies and densities are no part of a job, since a campaign may gain them."""
+    scenario, mobility = campaign.scenario, campaign.mobility
+    has_file = not isinstance(scenario, Mapping) and scenario not in BUILT_IN
+    return {
+        "--scenario": str(Path(str(scenario)).resolve()) if has_file else campaign.scenario_name(),
         "--mobility": str(Path(mobility).resolve()) if mobility else "",
+        "--channels": ", ".join(str(Path(path).resolve()) for path in campaign.channels),
     }
-    return Outputs(out / ".results.json", job)
+
+
+def results_folder(campaign: Campaign, out: Path, force: bool = False) -> ReportFolder:
+    return ReportFolder(Path(out), road_of_job(campaign), _FILES, force)
 
 
 def write_results(
     results: Results, out: Path, baseline: str | None = None, force: bool = False
 ) -> list[Path]:
-    out = Path(out)
-    if not force:
-        check_results_folder(results.campaign, out)
     summaries = results.summary(baseline)
+    found = markdown_list(findings(summaries))
     texts = {
         "runs.csv": csv_text([run.row() for run in results.runs]),
+        "pairs.csv": csv_text([row for run in results.runs for row in run.pair_rows()]),
         "summary.csv": csv_text([summary_row(summary) for summary in summaries]),
-        "summary.md": markdown(summaries),
+        "summary.md": f"{found}\n{markdown(summaries, results.campaign.unit())}",
     }
-    if find_spec("matplotlib"):
-        from honor_training.report.honor_paper import campaign_page
 
-        texts["report.html"] = campaign_page(results, summaries).html()
-    else:
-        log.warning("report.html needs matplotlib: pip install 'honor-xapp[sim]' and run again")
-    with writing_to(out):
-        out.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
-            write_whole(out / name, text.encode())
-        _outputs(results.campaign, out).claim(out / name for name in texts)
-    return [out / name for name in texts]
+    def page() -> "Page":
+        from honor_training.report.campaign_page import campaign_page
+
+        return campaign_page(results, summaries)
+
+    return results_folder(results.campaign, out, force).write(texts, page)
+
+
+def sweep_folder(campaign: Campaign, out: Path, varied: str, force: bool = False) -> ReportFolder:
+    job = {"--vary": varied} | road_of_job(campaign)
+    return ReportFolder(Path(out), job, ["sweeps.csv"], force)
+
+
+def write_sweep(swept: Swept, out: Path, force: bool = False) -> list[Path]:
+    def page() -> "Page":
+        from honor_training.report.sweep_page import sweep_page
+
+        return sweep_page(swept)
+
+    folder = sweep_folder(swept.campaign, out, ", ".join(swept.points), force)
+    return folder.write({"sweeps.csv": csv_text(swept.rows())}, page)
+
+
+def markdown_list(sentences: Iterable[str]) -> str:
+    """A user's name for a policy stays text in it."""
+    lines = (" ".join(sentence.split()) for sentence in sentences)
+    return "".join(f"- {_MARKUP.sub(_ESCAPED, line)}\n" for line in lines)
