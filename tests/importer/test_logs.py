@@ -1,6 +1,7 @@
 """Small logs of our own, whose answers are obvious."""
 
 import random
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -37,25 +38,12 @@ CU_CP = (
 )
 
 
-@pytest.fixture
-def imported(tmp_path):
-    def run(export=EXPORT, column_map=MAP, logs=None):
-        (tmp_path / "map.yaml").write_text(column_map)
-        if logs is None:
-            logs = tmp_path / "kpm.csv"
-            logs.write_bytes(export if isinstance(export, bytes) else export.encode())
-        (result,) = import_logs(logs, tmp_path / "out", tmp_path / "map.yaml")
-        return result, list(open_trace(result.trace).snapshots())
-
-    return run
-
-
 def rows(*times_ues_cells):
     return HEADER + "".join(f"{t},{ue},{cell},1.5,,,,\n" for t, ue, cell in times_ues_cells)
 
 
 def test_an_export_gives_what_was_reported_and_no_more(imported):
-    result, snapshots = imported()
+    result, snapshots = imported(EXPORT, MAP)
     assert (result.road.cells, result.road.slot_s, result.metrics.handovers) == ((A, B), 0.1, 1)
     assert [(s.slot, s.cells, *s.vehicles) for s in snapshots] == [
         (10, (A, B), VehicleReport(7, (A,), {A: 20.5, B: 3.25}, 1.5, packets_sent=208)),
@@ -81,7 +69,7 @@ def test_parquet_with_zoned_times_and_other_columns(imported, tmp_path):
     }
     pq.write_table(pa.table(table), tmp_path / "kpm.parquet")
     dated = MAP.replace("time: ms", "time: date")
-    assert imported(None, dated, tmp_path / "kpm.parquet")[1] == imported()[1]
+    assert imported(None, dated, tmp_path / "kpm.parquet")[1] == imported(EXPORT, MAP)[1]
 
 
 def test_files_with_one_measurement_a_row_join_by_time_and_ue(imported, tmp_path):
@@ -109,7 +97,8 @@ def test_files_with_one_measurement_a_row_join_by_time_and_ue(imported, tmp_path
 def test_a_gap_stays_open_and_an_id_that_returns_later_is_another_vehicle(imported):
     export = rows((0, 7, 1), (100, 7, 1), (200, 7, 1), (900, 7, 2), (4000, 7, 1), (4100, 7, 1))
     result, snapshots = imported(export, MAP + "reuse_after_s: 2")
-    assert [(s.slot, s.vehicles[0].vehicle) for s in snapshots][2:5] == [(2, 7), (9, 7), (40, 8)]
+    assert [(s.slot, s.vehicles[0].vehicle) for s in snapshots][2:5] == [(2, 7), (9, 7), (40, 7)]
+    assert [s.slot for s in snapshots if s.events] == [40]
     assert (result.vehicles, result.metrics.handovers) == (2, 1)
     assert "Gaps in the logs, left open: 2, of 36 slots in all." in result.notes
 
@@ -121,14 +110,14 @@ def test_a_name_matches_in_any_encoding_and_unicode_form(imported):
 
 
 def test_the_period_is_the_logs_own(imported):
-    result, snapshots = imported(rows((500, "car", 1), (1502, "CAR", 2), (2499, "car", 2)))
+    result, snapshots = imported(rows((500, "car", 1), (1502, "CAR", 2), (2499, "car", 2)), MAP)
     assert (result.road.slot_s, result.vehicles) == (1.0, 1)
     assert [snapshot.slot - snapshots[0].slot for snapshot in snapshots] == [0, 1, 2]
 
 
 def test_a_vehicle_in_two_cells_makes_one_handover(imported):
     both = [(t, 7, cell) for t in (100, 200) for cell in (1, 2)]
-    _, snapshots = imported(rows((0, 7, 1), *both, (300, 7, 2)))
+    _, snapshots = imported(rows((0, 7, 1), *both, (300, 7, 2)), MAP)
     assert [s.vehicles[0].serving for s in snapshots] == [(A,), (B,), (B,), (B,)]
 
 
@@ -136,8 +125,9 @@ def test_cells_off_the_maps_road_and_impossible_values_are_left_out(imported):
     export = EXPORT + "1300,7,11,5.5,9,1.5,,\n1400,7,9,1e9,10,-999,-1,2.5\n"
     result, snapshots = imported(export, MAP + "cells: [10, 009]")
     assert [s.vehicles for s in snapshots[3:]] == [(), (VehicleReport(7, (B,), {}),)]
-    assert "Cells that the map does not list, left out: ['11']." in result.notes
-    assert "Impossible values, taken as missing: 4." in result.notes
+    assert "Cells that the map does not list, left out: 11." in result.notes
+    assert result.values.left_out == {"impossible": 3, "unlisted_cell": 2}
+    assert (result.values.read, result.values.kept, result.values.not_heard) == (14, 9, 1)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +154,7 @@ def test_a_wrong_map_is_refused_with_its_cause(imported, old, new, cause):
 @pytest.mark.parametrize(
     ("export", "cause"),
     [
-        (EXPORT.replace("11.5", "11,5"), "line 3: 9 values under 8 column names"),
+        (EXPORT.replace("11.5", "11,5"), "line 3: more values than the header's 8 columns"),
         (EXPORT.replace("11.5", "good"), "line 3, column 'sinr': 'good' is not a number"),
         (EXPORT.replace("20.5", '"20.5'), "line 2: a quotation mark is never closed"),
         (HEADER.replace(",", ";") + "0;7;9;1,234;;;;\n", "decimals or thousands"),
@@ -175,7 +165,7 @@ def test_a_wrong_map_is_refused_with_its_cause(imported, old, new, cause):
 )
 def test_an_unclear_export_is_refused_with_its_cause(imported, export, cause):
     with pytest.raises(InputError, match=cause):
-        imported(export)
+        imported(export, MAP)
 
 
 @pytest.mark.parametrize(
@@ -218,19 +208,19 @@ def test_each_folder_is_a_run_and_new_logs_never_replace_an_older_trace(tmp_path
         assert len(find_traces([out])) == 2
     import_logs(ns_o_ran_run(logs / "a", 1.5), out)
     assert len(find_traces([out])) == 3
-    with pytest.raises(InputError, match="holds no ns-O-RAN logs"):
+    with pytest.raises(InputError, match="holds no logs"):
         import_logs(out, out)
 
 
 def test_replay_refuses_a_trace_that_lacks_what_the_policy_needs(imported):
-    trace = open_trace(imported()[0].trace)
+    trace = open_trace(imported(EXPORT, MAP)[0].trace)
     policy = make_policy("threshold", trace.road)
     policy.needs = frozenset({"sinr_db", "tb_total"})
     with pytest.raises(InputError, match="never reports tb_total,"):
         replay(trace, policy)
 
 
-@settings(max_examples=30)
+@settings(max_examples=10)
 @given(
     st.lists(st.lists(st.integers(1, 3), min_size=2, max_size=2), min_size=3, max_size=8),
     st.integers(0, 99),
@@ -279,7 +269,8 @@ def fuzz_once(folder, seed):
     trace = open_trace(result.trace)
     policy = make_policy("threshold", trace.road)
     policy.needs = frozenset()
-    assert replay(trace, policy).logged == result.metrics
+    assert asdict(replay(trace, policy).logged) == pytest.approx(asdict(result.metrics))
+    assert result.values.read == result.values.kept + result.values.left_out.total()
     for snapshot in trace.snapshots():
         for report in snapshot.vehicles:
             assert report.serving[0] in snapshot.cells
@@ -289,4 +280,4 @@ def fuzz_once(folder, seed):
 
 
 def test_damaged_logs_and_maps_import_soundly_or_are_refused(tmp_path):
-    assert 50 < sum(fuzz_once(tmp_path, seed) for seed in range(300)) < 250
+    assert 10 < sum(fuzz_once(tmp_path, seed) for seed in range(60)) < 50

@@ -75,7 +75,9 @@ def test_shared_cells_import_with_ns3s_own_handovers_and_replay(tmp_path):
     done = honor("import", SHARED_CELLS, "--out", tmp_path, "--json")
     result = json.loads(done.stdout)
     assert [result[key] for key in ("slots", "vehicles", "cells")] == [78, 6, 7]
-    assert re.search(r"-inf.*: 2\..*two cells.*: 4\..*capacity is 4", " ".join(result["notes"]))
+    assert re.search(
+        r"-inf.*: 2\..*two cells.*: 4\..*up to 4 UEs.*no limit", " ".join(result["notes"])
+    )
     started = map(str.split, (SHARED_CELLS / "UeHandoverStartStats.txt").read_text().splitlines())
     truth = [(int(row[1]), simulated_cell(int(row[4]) - 2)) for row in started]
     found = [(vehicle, to) for vehicle, _, to in handovers(open_trace(tmp_path).snapshots())]

@@ -157,6 +157,12 @@ def test_no_traces(tmp_path):
         find_traces([tmp_path / "typo"])
 
 
+def with_infinite_sinr(table):
+    rows = table.to_pylist()
+    next(row for row in rows if row["vehicles"])["vehicles"][0]["sinr_db"][0] = float("inf")
+    return pa.Table.from_pylist(rows, table.schema)
+
+
 def with_header(table, **changes):
     header = json.loads(table.schema.metadata[b"honor.trace"]) | changes
     return table.replace_schema_metadata({"honor.trace": json.dumps(header)})
@@ -170,6 +176,8 @@ def with_header(table, **changes):
         (lambda t: with_header(t, road=7), "damaged trace header"),
         (lambda t: with_header(t, road={"cells": [1], "slot_s": 0}), "damaged trace header"),
         (lambda t: with_header(t, road={"cells": [2**70]}), "damaged trace header"),
+        (lambda t: t.replace_schema_metadata({"honor.trace": "[" * 10**5}), "damaged trace header"),
+        (with_infinite_sinr, "a measurement is infinite"),
         (lambda t: t.drop_columns("cells"), "does not have the columns"),
         (lambda t: t.take([1, 0]), "do not ascend"),
         (lambda t: t.take(pa.array([0, None])), "is null"),

@@ -5,18 +5,15 @@ from typing import Annotated
 
 import typer
 
+from honor.cells import format_cell
 from honor_cli import options
 from honor_cli.output import print_json, progress, stdout
 from honor_cli.runs import print_runs
 
 
 def command(
-    logs: Annotated[
-        Path, typer.Argument(metavar="LOG_DIR", help="A folder of logs; with --map also one file.")
-    ],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="For the traces, one per folder of logs.")
-    ],
+    logs: Annotated[Path, typer.Argument(metavar="LOGS", help="A log, or a folder of them.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the traces, one for each run.")],
     map_file: Annotated[
         Path | None,
         typer.Option(
@@ -25,7 +22,11 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Turn ns-O-RAN's KPM logs, or any CSV or Parquet export, into traces."""
+    """Turn KPM logs, drive tests and channel traces into traces.
+
+    ns-O-RAN, ns-3 LTE, Nemo and G-NetTrack need no map. For any other CSV, Parquet or JSON Lines
+    file, this drafts one.
+    """
     from honor_training.importers import import_logs
 
     with progress("Files") as advance:
@@ -36,16 +37,25 @@ def command(
             "trace": str(run.trace),
             **run.metrics.row(),
             "slots": run.slots,
+            "reports": run.reports,
             "vehicles": run.vehicles,
+            "values": vars(run.values),
+            "cell_names": {format_cell(cell): run.names.cell(cell) for cell in run.road.cells},
+            "vehicle_names": run.names.vehicles,
         }
         for run in runs
     ]
-    cells = len({cell for run in runs for cell in run.road.cells})
-    totals = {name: sum(row[name] for row in rows) for name in ("slots", "vehicles", "handovers")}
+    cells = len({run.names.cell(cell) for run in runs for cell in run.road.cells})
+    totals = {
+        name: sum(row[name] for row in rows)
+        for name in ("slots", "reports", "vehicles", "handovers")
+    }
     if json:
         print_json({**totals, "cells": cells, "notes": notes, "traces": rows})
         return
-    stdout.print(f"Imported {totals['slots']} slots on {cells} cells.")
+    stdout.print(
+        f"Imported {totals['reports']} reports in {totals['slots']} slots on {cells} cells."
+    )
     print_runs(rows, "trace")
     for note in notes:
         stdout.print(f"- {note}", soft_wrap=True)

@@ -1,20 +1,26 @@
-"""Turns KPM logs into traces: ns-O-RAN's by themselves, any other through a map."""
+"""Turns logs into traces: those of known tools by themselves, any other through a map."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from honor.errors import InputError
 from honor_training.campaign.fingerprint import digest_of, file_digest
+from honor_training.importers.database import open_database
+from honor_training.importers.draft import draft_map, meaning
+from honor_training.importers.earlier import TRACE_ENDING, EarlierTraces
+from honor_training.importers.known import known_source
+from honor_training.importers.layout import Source
 from honor_training.importers.map_file import load_map
-from honor_training.importers.mapped import SUFFIXES, mapped_source
+from honor_training.importers.mapped import mapped_sources
 from honor_training.importers.ns_o_ran import FILE_NAME, ns_o_ran_source
-from honor_training.importers.run import Imported, import_run
+from honor_training.importers.run import Imported, Run
+from honor_training.importers.tables import SUFFIXES, Table, open_table
 
 __all__ = ["Imported", "import_logs"]
-
-_TRACE_ENDING = ".trace.parquet"
 
 
 def import_logs(
@@ -23,50 +29,98 @@ def import_logs(
     map_file: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Imported]:
-    """One trace for each folder of logs at or under `logs`, or for that one file."""
+    """One trace for each run at or under `logs`: a folder whose logs join, or one phone's."""
     column_map = map_file and load_map(map_file)
-    runs = _runs(logs, mapped=column_map is not None)
-    sources = [mapped_source(f, column_map) if column_map else ns_o_ran_source(f) for f in runs]
-    total, done = sum(len(source.tables) + 1 for source in sources), count(1)
-    imported = []
-    for files, source in zip(runs, sources, strict=True):
-        place = files[0].parent if logs.is_dir() else logs
-        trace = out / _trace_name(place, [table.path for table, _ in source.tables])
-        imported.append(import_run(source, place, trace, lambda: progress(next(done), total)))
-    return imported
+    folders = _folders(logs)
+    if column_map:
+        sources = [s for place, f in folders.items() for s in mapped_sources(f, place, column_map)]
+    else:
+        sources = _known_sources(folders, out)
+    total, done = sum(len(source.layouts) + 1 for source in sources), count(1)
+    earlier, imported = EarlierTraces(out), {}
+    for source in sources:
+        trace = out / _trace_name(source)
+        with open_database() as database:
+            run = Run(source, database)
+            imported[trace] = run.write(trace, earlier, lambda: progress(next(done), total))
+    return [run for trace, run in imported.items() if trace.exists()]
 
 
-def _trace_name(place: Path, files: Sequence[Path]) -> str:
-    """The same logs replace their own trace. Other logs from the same folder never do."""
+def _trace_name(source: Source) -> str:
+    """The same logs get the same name, and other logs from the same folder another."""
+    place = source.place
     name = place.resolve().name if place.is_dir() else place.stem
-    digest = digest_of([file_digest(file) for file in files])
-    return f"{name.lstrip('.')[:50]}-{digest[:8]}{_TRACE_ENDING}"
+    digest = digest_of([file_digest(layout.table.path) for layout in source.layouts])
+    return f"{name.lstrip('.')[:50]}-{digest[:8]}{TRACE_ENDING}"
 
 
-def _runs(logs: Path, mapped: bool) -> list[list[Path]]:
+def _folders(logs: Path) -> dict[Path, list[Path]]:
     if not logs.exists():
         raise InputError(f"{logs} does not exist")
     if not logs.is_dir():
         if not logs.is_file():
             raise InputError(f"{logs} is not a file: logs are read more than once")
-        if not mapped:
-            raise InputError(
-                f"{logs} is a file: give the folder of ns-O-RAN's logs, or describe this export's "
-                "columns with --map"
-            )
-        return [[logs]]
+        return {logs: [logs]}
     folders = defaultdict(list)
-    for path in _visible_files(logs):
-        if _is_export(path) if mapped else FILE_NAME.fullmatch(path.name):
-            folders[path.parent].append(path)
+    for path in filter(_is_log, _visible_files(logs)):
+        folders[path.parent].append(path)
     if not folders:
-        wanted = "ns-O-RAN logs (cu-cp-cell-N.txt). Other exports need --map"
-        raise InputError(f"{logs} holds no {'CSV or Parquet files' if mapped else wanted}")
-    return list(folders.values())
+        raise InputError(f"{logs} holds no logs: no file ends in {', '.join(SUFFIXES)}")
+    return folders
 
 
-def _is_export(path: Path) -> bool:
-    ours = path.name.endswith(_TRACE_ENDING)
+def _known_sources(folders: dict[Path, list[Path]], out: Path) -> list[Source]:
+    sources: list[Source] = []
+    skipped: list[Path] = []
+    unknown: list[Table | InputError] = []
+    for place, files in folders.items():
+        if kpm := [path for path in files if FILE_NAME.fullmatch(path.name)]:
+            if not place.is_dir():
+                raise InputError(f"{place} is one of ns-O-RAN's files: give their folder")
+            sources.append(ns_o_ran_source(kpm))
+            continue
+        opened = list(map(_opened, files))
+        tables = [table for table in opened if isinstance(table, Table)]
+        found = [source for table in tables if (source := known_source(table, tables))]
+        used = {layout.table.path for source in found for layout in source.layouts}
+        skipped += [path for path in files if path not in used]
+        unknown = unknown or opened
+        sources += found
+    if not sources:
+        raise _needs_a_map(unknown, out)
+    if skipped:
+        names = ", ".join(path.name for path in skipped[:10]) + " and more" * (len(skipped) > 10)
+        note = f"Skipped {len(skipped)} files that would need a map: {names}."
+        sources[0] = replace(sources[0], notes=[*sources[0].notes, note])
+    return sources
+
+
+def _opened(path: Path) -> Table | InputError:
+    try:
+        return open_table(path, lambda name: meaning(name) is not None)
+    except InputError as error:
+        return error
+
+
+def _needs_a_map(opened: Sequence[Table | InputError], out: Path) -> InputError:
+    tables = [table for table in opened if isinstance(table, Table)]
+    if not tables:
+        return next(error for error in opened if isinstance(error, InputError))
+    table = max(tables, key=lambda table: len(set(map(meaning, table.names))))
+    text, path = draft_map(table), out / f"{table.path.stem[:50]}.map.yaml"
+    how = "Save this draft, check it, and name it with --map"
+    with suppress(OSError):  # The user may have corrected an earlier draft.
+        out.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+        how = f"Check this draft, and run again with --map {path}"
+    return InputError(
+        f"{table.path} is no export that HONOR knows, and needs a map. {how}\n\n{text}"
+    )
+
+
+def _is_log(path: Path) -> bool:
+    ours = path.name.endswith(TRACE_ENDING)
     return path.suffix.lower() in SUFFIXES and not ours and path.stem.lower() != "readme"
 
 

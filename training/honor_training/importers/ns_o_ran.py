@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from honor.errors import InputError
 from honor_training.importers import spelling
-from honor_training.importers.rows import Column, Layout
-from honor_training.importers.source import Source
-from honor_training.importers.tables import Table, open_table
+from honor_training.importers.layout import Id, Layout, Source, Value, delay_in
+from honor_training.importers.tables import Table, table_with
 
 FILE_NAME = re.compile(r"(cu-cp|cu-up|du)-cell-(\d{1,9})(\.txt|\.csv|\.tsv)+", re.IGNORECASE)
 
@@ -31,7 +31,7 @@ _CU_UP_COLUMNS = {
 
 def ns_o_ran_source(files: Sequence[Path]) -> Source:
     """`files` are one folder's, named as `FILE_NAME` has it."""
-    tables: list[tuple[Table, Layout]] = []
+    layouts: list[Layout] = []
     cells: dict[str, set[str]] = {"cu-cp": set(), "cu-up": set(), "du": set()}
     notes = [
         "Latency is the LTE anchor's PDCP delay in units of 0.1 ms; 0 means that nothing arrived.",
@@ -44,10 +44,9 @@ def ns_o_ran_source(files: Sequence[Path]) -> Source:
         if path.stat().st_size == 0:
             notes.append(f"{path.name} is empty.")
             continue
-        table = open_table(path, (_TIME, _UE))
-        layout = _cu_cp(table) if kind == "cu-cp" else _counters(table, kind, cell)
-        if layout:
-            tables.append((table, layout))
+        table = table_with(path, (_TIME, _UE))
+        if layout := _cu_cp(table) if kind == "cu-cp" else _counters(table, kind, cell):
+            layouts.append(layout)
             cells[kind].add(cell)
     if not cells["cu-cp"]:
         raise InputError(
@@ -56,54 +55,37 @@ def ns_o_ran_source(files: Sequence[Path]) -> Source:
         )
     if lacking := sorted(cells["cu-cp"] - cells["du"], key=int):
         notes.append(f"No du file for cell {', '.join(lacking)}: its block counts are missing.")
-    return Source(tables, notes, reporting=cells["cu-cp"], derive=_derive_delivered)
+    return Source(files[0].parent, layouts, notes, reporting=cells["cu-cp"], one_report_a_slot=True)
 
 
-def _cell_label(text: str) -> str | None:
+def _cell_label(text: str, mark: str | None) -> str | None:
     """Orange's fork lists the serving cell among the neighbours, with its id negated."""
-    label = spelling.label(text)
+    label = spelling.label(text, mark)
     if label is not None and not re.fullmatch(r"-?[0-9]+", label):
         raise ValueError("is not a cell id")
     return label and label.removeprefix("-")
 
 
-def _column(table: Table, name: str) -> int:
-    index = table.find(name)
-    if index is None:
-        raise InputError(f"{table.path} has no column {name!r}")
-    return index
+def _layout(table: Table, values: Sequence[Value]) -> Layout:
+    return Layout(table, (table.column(_TIME),), 1e-3, Id((table.column(_UE),)), values)
 
 
 def _cu_cp(table: Table) -> Layout | None:
     if table.find("sameCellSinr") is not None:  # The LTE anchor's
         return None
-    neighbours: list[tuple[int, Column]] = []
-    while (cell := table.find(f"L3 neigh Id {len(neighbours) + 1}")) is not None:
-        neighbours.append((cell, Column(_column(table, f"L3 neigh SINR {len(neighbours) + 1}"))))
-    return Layout(
-        _column(table, _TIME),
-        1e-3,
-        _column(table, _UE),
-        serving=_column(table, _SERVING),
-        serving_sinr=Column(_column(table, "L3 serving SINR")),
-        neighbours=neighbours,
-        cell_label=_cell_label,
-    )
+    serving = Id((table.column(_SERVING),))
+    values = [Value("sinr_db", table.column("L3 serving SINR"))]
+    while (cell := table.find(f"L3 neigh Id {len(values)}")) is not None:
+        values.append(
+            Value("sinr_db", table.column(f"L3 neigh SINR {len(values)}"), cell=Id((cell,)))
+        )
+    return replace(_layout(table, values), serving=serving, cell_label=_cell_label)
 
 
 def _counters(table: Table, kind: str, cell: str) -> Layout:
     names = _DU_COLUMNS if kind == "du" else _CU_UP_COLUMNS
     found = {name: table.find(column) for name, column in names.items()}
-    columns = {name: Column(index) for name, index in found.items() if index is not None}
+    values = [Value(name, index) for name, index in found.items() if index is not None]
     if kind == "cu-up" and (index := table.find(_LATENCY)) is not None:
-        columns["latency_ms"] = Column(index, lambda tenths: tenths / 10 or None)
-    return Layout(_column(table, _TIME), 1e-3, _column(table, _UE), reporter=cell, values=columns)
-
-
-def _derive_delivered(measured: dict[str, float]) -> None:
-    sent, sent_kbps = measured.get("packets_sent"), measured.get("sent_kbps")
-    delivered_kbps = measured.get("delivered_kbps")
-    if delivered_kbps == 0:
-        measured["packets_delivered"] = 0
-    elif delivered_kbps and sent and sent_kbps and sent * delivered_kbps < 1e12 * sent_kbps:
-        measured["packets_delivered"] = sent * delivered_kbps / sent_kbps
+        values.append(Value("latency_ms", index, delay_in(0.1)))
+    return replace(_layout(table, values), reporter=Id(cell))

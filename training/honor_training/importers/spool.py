@@ -1,84 +1,143 @@
 """Rows from any number of files, in any order, put in order of time on the disk."""
 
-import cmath
-import marshal
-import math
-import sqlite3
-import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from honor.errors import InputError
-from honor_training.importers.rows import Row
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-MAX_CELLS = 2000
+from honor.reports import Ids, Indices, Mask
+from honor_training.importers.database import Database, quoted
+
+
+class Role(IntEnum):
+    """How a row gives a value. Of two levels of one cell and time, the later role is kept."""
+
+    LISTED = 0
+    """A level beside its cell's id, as in a list of neighbours."""
+    FIXED = 1
+    """A level in a column of its own cell."""
+    SERVING = 2
+    SCALAR = 3
+
+
+ENTRY = np.dtype([("value", "<f8"), ("cell", "<i2"), ("what", "i1"), ("role", "i1")])
+"""One value. `what` is an index in `MEASUREMENTS`. A scalar's `cell` is the one that counted it."""
+
+_SCHEMA = pa.schema(
+    {
+        "time_us": pa.int64(),
+        "ue": pa.int32(),
+        "serving": pa.int16(),
+        "paces": pa.bool_(),
+        "entries": pa.binary(),
+    }
+)
 _SAMPLE_ROWS = 20_000
-_MAX_ID = 2**62
+_LEAST_PHASE_AGREEMENT = 0.2
+
+
+class Rows(NamedTuple):
+    """UEs and cells are the codes of their labels."""
+
+    time_us: Ids
+    ue: Ids
+    serving: Ids
+    paces: Mask
+    """The rows that name a serving cell, or say that there is none. They show the period."""
+    sizes: Indices
+    entries: NDArray[Any]
+    """Of type `ENTRY`: `sizes` of them for each row."""
 
 
 @dataclass(frozen=True, slots=True)
 class Clock:
-    period_s: float
-    phase_s: float
+    period_us: int
+    start_us: int
+    """When slot 0 starts."""
 
-    def slot(self, time_s: float) -> int:
-        return round((time_s - self.phase_s) / self.period_s)
-
-
-def numeric_id(ue: str) -> int | None:
-    plain = ue.isascii() and ue.isdigit() and len(ue) < 20
-    return int(ue) if plain and int(ue) < _MAX_ID else None
+    def slot(self, time_us: Ids) -> Ids:
+        return (time_us - self.start_us) // self.period_us
 
 
 class Spool:
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("")  # A temporary file that SQLite deletes, whatever happens.
-        self._db.execute("create table rows (time_s real, row blob)")
-        self._db.execute("create table seen (ue text primary key) without rowid")
-        self.cells: set[str] = set()
-        self.largest_id = 0
-        self.count = 0
-
-    def close(self) -> None:
-        self._db.close()
-
-    def add(self, rows: Iterable[Row]) -> None:
-        self._db.executemany("insert into rows values (?, ?)", map(self._packed, rows))
-
-    def _packed(self, row: Row) -> tuple[float, bytes]:
-        self.count += 1
-        self.largest_id = max(self.largest_id, numeric_id(row.ue) or 0)
-        self.cells.update(row.sinr_db)
-        if row.serving is not None:
-            self.cells.add(row.serving)
-        if len(self.cells) > MAX_CELLS:
-            raise InputError(f"the logs name over {MAX_CELLS} cells: check the cells' columns")
-        return row.time_s, marshal.dumps(tuple(row))
-
-    def rows(self) -> Iterator[Row]:
-        self._db.execute("create index if not exists by_time on rows (time_s)")
-        for (packed,) in self._db.execute("select row from rows order by time_s, rowid"):
-            yield Row(*marshal.loads(packed))
-
-    def first_sight(self, ue: str) -> bool:
-        return self._db.execute("insert or ignore into seen values (?)", (ue,)).rowcount == 1
-
-    def forget_sights(self) -> None:
-        self._db.execute("delete from seen")
+    def __init__(self, database: Database, rows: Iterable[Rows]) -> None:
+        path = database.folder / "rows.parquet"
+        self._sql, self._file = (
+            database.sql,
+            f"read_parquet({quoted(path)}, file_row_number = true)",
+        )
+        self.count, paced = 0, False
+        self._widest = 1
+        with pq.ParquetWriter(
+            path, _SCHEMA, compression="none", use_dictionary=False, write_statistics=False
+        ) as writer:
+            for some in rows:
+                writer.write_batch(_packed(some))
+                self.count += len(some.ue)
+                paced |= bool(some.paces.any())
+                self._widest = max(self._widest, int(some.sizes.max(initial=0)))
+        # The first reports of the first UEs show the logs' period and phase.
+        reports = "WHERE paces" if paced else ""
+        self._sample = self._sql.execute(
+            f"SELECT ue, time_us FROM {self._file} {reports} ORDER BY ALL LIMIT {_SAMPLE_ROWS}"
+        ).fetchnumpy()
 
     def usual_step_s(self) -> float | None:
-        """The median time from one report of a UE to its next, over the start of the logs."""
-        last_s: dict[str, float] = {}
-        steps_s = []
-        for row in islice((row for row in self.rows() if row.serving), _SAMPLE_ROWS):
-            if (step_s := row.time_s - last_s.get(row.ue, row.time_s)) > 0:
-                steps_s.append(step_s)
-            last_s[row.ue] = row.time_s
-        return statistics.median_low(steps_s) if steps_s else None
+        """The median time from one report of a UE to its next."""
+        steps_us = np.diff(self._sample["time_us"])[np.diff(self._sample["ue"]) == 0]
+        steps_us = np.sort(steps_us[steps_us > 0])
+        return int(steps_us[(len(steps_us) - 1) // 2]) / 1e6 if len(steps_us) else None
 
     def clock(self, period_s: float) -> Clock:
-        """Slots are centred on the reports, so that jitter never carries one into the next."""
-        turns = (row.time_s / period_s % 1 for row in islice(self.rows(), _SAMPLE_ROWS))
-        mean = sum((cmath.rect(1, math.tau * turn) for turn in turns), 0j)
-        return Clock(period_s, round(cmath.phase(mean) / math.tau, 3) * period_s)
+        """Slots are centred on the reports, so that jitter never carries one into the next.
+
+        Samples that come at any phase go to the slot at whose end they are known.
+        """
+        period_us = round(period_s * 1e6)
+        turns = np.exp(2j * np.pi * (self._sample["time_us"] % period_us) / period_us)
+        if not len(turns) or abs(turns.mean()) < _LEAST_PHASE_AGREEMENT:
+            return Clock(period_us, -period_us)
+        phase = round(float(np.angle(turns.mean())) / (2 * np.pi), 3)
+        return Clock(period_us, round((phase - 0.5) * period_us))
+
+    def whole_slots(self, clock: Clock, most_rows: int) -> Iterator[Rows]:
+        """In order of time, and within one time in the files' order."""
+        query = f"SELECT {', '.join(_SCHEMA.names)} FROM {self._file} ORDER BY 1, file_row_number"
+        most_rows = max(1, min(most_rows, 400_000 // self._widest))
+        held: list[pa.RecordBatch] = []
+        for batch in self._sql.sql(query).to_arrow_reader(most_rows):
+            slots = clock.slot(batch["time_us"].to_numpy())
+            if last := int(slots.searchsorted(slots[-1])):
+                yield _unpacked([*held, batch.slice(0, last)])
+                held = []
+            elif held and clock.slot(held[0]["time_us"].to_numpy())[0] != slots[0]:
+                yield _unpacked(held)
+                held = []
+            held.append(batch.slice(last))
+        if held:
+            yield _unpacked(held)
+
+
+def _packed(rows: Rows) -> pa.RecordBatch:
+    """A row's entries travel through the sort as one string of bytes."""
+    offsets = (np.append(0, rows.sizes).cumsum() * ENTRY.itemsize).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(rows.entries.view(np.uint8))]
+    entries = pa.Array.from_buffers(pa.binary(), len(rows.ue), buffers)
+    return pa.record_batch(
+        [rows.time_us, rows.ue, rows.serving, rows.paces, entries], schema=_SCHEMA
+    )
+
+
+def _unpacked(batches: list[pa.RecordBatch]) -> Rows:
+    batch = pa.concat_batches(batches)
+    packed = batch["entries"]
+    _, offsets, content = packed.buffers()
+    ends = np.frombuffer(offsets, np.int32)[packed.offset :][: len(batch) + 1] // ENTRY.itemsize
+    entries = np.frombuffer(content or b"", ENTRY, int(ends[-1]))[ends[0] :]
+    time_us, ue, serving = (np.asarray(batch[name], dtype=np.int64) for name in _SCHEMA.names[:3])
+    return Rows(time_us, ue, serving, np.asarray(batch["paces"]), np.diff(ends), entries)

@@ -1,57 +1,57 @@
-"""A first pass over a run's Snapshots: what they hold, in figures and in words."""
+"""What a run's reports hold, in figures and in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from honor.metrics import Meter
-from honor.reports import COUNTERS
-from honor.snapshot import Snapshot
+import numpy as np
 
-SCALARS = ("latency_ms", *COUNTERS)
+from honor.cells import NO_LIMIT
+from honor.reports import COUNTERS, NO_CELL, QUANTITIES, SCALARS
+from honor_training.importers.joining import Joined
 
 _FLEETING_SHARE = 0.01
 _FINDINGS = {
-    "silent": "SINRs of -inf, taken as not heard",
-    "impossible": "Impossible values, taken as missing",
-    "anonymous": "Rows without a time or a UE, left out",
-    "conflicts": "Rows that contradict an earlier one of their slot and UE, and replace it",
-    "two_cells": "Vehicle-slots in two cells, given to the handover's target",
-    "unserved": "Vehicle-slots without a serving cell, left out",
-    "off_road": "Vehicle-slots on a cell that is left out",
+    "two_cells": "Reports in two cells, given to the handover's target",
+    "unserved": "Periods in which a UE has rows and no serving cell, left out",
+    "off_road": "Reports on a cell that is left out",
     "reused": "UE ids that came back after an absence, taken as new vehicles",
-    "renamed": "UE ids that are not plain numbers, numbered anew",
 }
 
 
 class Survey:
-    def __init__(self, snapshots: Iterable[Snapshot], slot_s: float, cells: int) -> None:
-        meter = Meter(slot_s)
-        self.slots = self.reports = self._gaps = self._skipped = self._partly_heard = 0
-        self._present: Counter[str] = Counter()
+    def __init__(self) -> None:
+        self.slots = self.reports = self._gaps = self._skipped = self._compared = 0
+        self._present: set[str] = set()
         self._by_load: Counter[int] = Counter()
-        last = None
-        for snapshot in snapshots:
-            meter.add(snapshot)
-            self.slots += 1
-            if last is not None and snapshot.slot > last + 1:
-                self._gaps += 1
-                self._skipped += snapshot.slot - last - 1
-            last = snapshot.slot
-            for load in Counter(report.serving for report in snapshot.vehicles).values():
-                self._by_load[load] += load
-            for report in snapshot.vehicles:
-                self.reports += 1
-                self._partly_heard += len(report.sinr_db) < cells
-                self._present["sinr_db"] += bool(report.sinr_db)
-                self._present.update(n for n in SCALARS if getattr(report, n) is not None)
-        self.metrics = meter.result()
+        self._together = False
+        self._last: list[int] = []
+
+    def add(self, joined: Joined) -> None:
+        reports = joined.reports
+        self.slots += len(joined.slots)
+        self.reports += len(reports)
+        steps = np.diff(np.append(self._last, joined.slots).astype(np.int64))
+        self._gaps += int((steps > 1).sum())
+        self._skipped += int((steps - 1).sum())
+        self._last = joined.slots[-1:].tolist() or self._last
+        measured = ~np.isnan(reports.values)
+        self._compared += int(measured[:, 1:].any(axis=(1, 2)).sum())
+        given = np.append(measured.any(axis=(0, 1)), ~np.isnan(reports.scalars).all(axis=0))
+        self._present.update(np.array([*QUANTITIES, *SCALARS])[given].tolist())
+        latest = (reports.age_s == 0) & (reports.serving[:, 0] != NO_CELL)
+        slot, cell = joined.slot[latest], reports.serving[latest, 0]
+        self._together |= bool((np.diff(slot) == 0).any())
+        cells, cell_index = np.unique(cell, return_inverse=True)
+        _, loads = np.unique((slot - slot[:1].sum()) * len(cells) + cell_index, return_counts=True)
+        for load, times in enumerate(np.bincount(loads).tolist()):
+            self._by_load += Counter({load: load * times})
 
     def capacity(self) -> int:
-        """The most vehicles on one cell, unless cells are shared only in passing."""
-        return 1 if self._shared_share() <= _FLEETING_SHARE else max(self._by_load)
+        """1 where several UEs keep to a cell each, but in passing. Else cells have no limit."""
+        return 1 if self._together and self._shared_share() <= _FLEETING_SHARE else NO_LIMIT
 
     def _shared_share(self) -> float:
-        return 1 - self._by_load[1] / self.reports
+        return 1 - self._by_load[1] / self._by_load.total()
 
     def notes(self, findings: Counter[str], capacity: int) -> Iterator[str]:
         for name, text in _FINDINGS.items():
@@ -59,15 +59,16 @@ class Survey:
                 yield f"{text}: {findings[name]}."
         if self._gaps:
             yield f"Gaps in the logs, left open: {self._gaps}, of {self._skipped} slots in all."
-        if self._partly_heard:
+        if not self._compared:
+            yield "No report names a neighbour, so no policy can ask for a handover."
+        if self._together:
+            limit = "no limit on UEs" if capacity == NO_LIMIT else f"a capacity of {capacity}"
             yield (
-                f"{self._partly_heard / self.reports:.0%} of reports lack a cell's SINR, as when "
-                "only the strongest neighbours are listed. It stays missing."
+                f"{self._shared_share():.1%} of reports share their cell, with up to "
+                f"{max(self._by_load)} UEs on one. The trace's cells have {limit}."
             )
-        if max(self._by_load) > 1:
-            yield (
-                f"{self._shared_share():.1%} of vehicle-slots share their cell, up to "
-                f"{max(self._by_load)} on one. The trace's capacity is {capacity}."
-            )
-        if never := [name for name in ("sinr_db", *SCALARS) if not self._present[name]]:
+        never = [name for name in ("latency_ms", *COUNTERS) if name not in self._present]
+        if self._present.isdisjoint(QUANTITIES[:3]):
+            never.insert(0, "RSRP, SNR or SINR")
+        if never:
             yield f"Never reported: {', '.join(never)}."

@@ -49,7 +49,7 @@ class Meter:
         update = self._ues.update(snapshot)
         self._follow_events(update)
         self._add_rates(snapshot.reports, update)
-        self._add_packets(snapshot.reports)
+        self.add_packets(snapshot.reports)
         self._count_vehicles(snapshot, update)
 
     def result(self) -> RunMetrics:
@@ -101,7 +101,8 @@ class Meter:
                 if isfinite(share):
                     tally.rate_share.add(share, covered_s)
 
-    def _add_packets(self, reports: Reports) -> None:
+    def add_packets(self, reports: Reports) -> None:
+        """Part of `add`. Alone, it is for reports that repeat who is where."""
         latency_ms = reports.scalar("latency_ms")
         timed = latency_ms[~np.isnan(latency_ms)]
         self._latency_sum_ms += float(timed.sum())

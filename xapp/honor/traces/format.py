@@ -16,7 +16,7 @@ from honor.traces import format_1
 FORMAT_VERSION = 2
 SUFFIX = ".parquet"
 JOURNAL_SUFFIX = ".journal"
-"""The segment that a recorder is still writing: the same rows as an Arrow IPC stream."""
+"""The segment that a recorder is still writing: the same rows as Arrow IPC messages."""
 
 _HEADER_KEY = b"honor.trace"
 _CELLS, _NUMBERS = pa.list_(pa.int64()), pa.list_(pa.float64())

@@ -1,6 +1,6 @@
 """Snapshots and the decisions on them, to and from a trace's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any
@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from honor.cells import Cell
 from honor.decision import Control, Decision, Grounds, Outcome
 from honor.events import Event, EventKind
-from honor.reports import NO_CELL, QUANTITIES, SCALARS, Indices, Measurements, Reports
+from honor.reports import NO_CELL, QUANTITIES, SCALARS, Ids, Indices, Measurements, Reports
 from honor.snapshot import Snapshot
 from honor.traces.format import REPORT, SCHEMA
 
@@ -55,6 +56,28 @@ def encode(rows: Sequence[Row]) -> pa.RecordBatch:
             for row in rows
         ],
         [[(*_values(control)[:-1], outcome) for control, outcome in row.outcomes] for row in rows],
+    ]
+    return pa.record_batch(columns, schema=SCHEMA)
+
+
+def encode_slots(
+    slots: Ids,
+    cells: tuple[Cell, ...],
+    counts: Indices,
+    reports: Reports,
+    events: Mapping[int, Sequence[Event]],
+) -> pa.RecordBatch:
+    """Many slots at once, with `counts` reports each. All have the same cells and no decisions."""
+    none = [()] * len(slots)
+    columns = [
+        slots,
+        np.zeros(len(slots)),
+        _lists(np.full(len(slots), len(cells)), pa.array(np.tile(cells, len(slots)), pa.int64())),
+        np.ones(len(slots), dtype=np.bool_),
+        _lists(counts, encode_reports(reports)),
+        [list(map(_values, events.get(slot, ()))) for slot in slots.tolist()] if events else none,
+        none,
+        none,
     ]
     return pa.record_batch(columns, schema=SCHEMA)
 

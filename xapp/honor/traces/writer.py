@@ -26,7 +26,9 @@ def parquet_file(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
     with (
         replacing(path) as draft,
         draft.open("wb") as file,
-        pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer,
+        pq.ParquetWriter(
+            file, schema, compression="zstd", write_page_checksum=True, write_statistics=["slot"]
+        ) as writer,
     ):
         yield writer
 
