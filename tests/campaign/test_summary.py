@@ -103,7 +103,7 @@ def test_what_was_overruled_shows_in_every_table_unless_it_is_zero():
             seeds("ours", 2, pdr=0.8),
             "more handovers than threshold, and QoS fails on delivery (-10",
         ),
-        ([run("ours", 1, 0.5, 9), run("ours", 2, 1.3, 11)], "no clearly different number"),
+        ([run("ours", 1, 0.5, 9), run("ours", 2, 1.3, 11)], "neither clearly more nor fewer"),
         ([run("ours", 1, 0.5, 9), run("ours", 2, 1.3, 11)], "not shown for latency (+0.0 ± 127"),
         ([run("ours", 1, 0.5)], "one run cannot show"),
     ],

@@ -39,7 +39,7 @@ def handovers_in_words(change: Estimate | None, baseline: str) -> str:
     size = f"{abs(change.mean) * 100:.0f}"
     size += "%" if change.ci95 is None else f" ± {change.ci95 * 100:.0f}%"
     if change.mean == 0 or abs(change.mean) <= (change.ci95 or 0):
-        return f"no clearly different number of handovers from {baseline} ({percent(change)})"
+        return f"neither clearly more nor fewer handovers than {baseline} ({percent(change)})"
     return f"{size} {'fewer' if change.mean < 0 else 'more'} handovers than {baseline}"
 
 

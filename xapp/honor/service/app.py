@@ -18,6 +18,7 @@ from honor.oam.http import served, web_app
 from honor.oam.live.routes import live_routes
 from honor.oam.live.watch import Watch
 from honor.oam.metrics import Metrics, Status
+from honor.oam.mobility_metrics import MobilityMetrics
 from honor.ric.interface import E2Message, Listener, Ric
 from honor.ric.platforms import open_ric
 from honor.service import status
@@ -94,6 +95,8 @@ class Xapp:
         self.discovery = Discovery(settings, ric, nodes, problems)
         self.a1 = A1Handler(settings, self.switch, problems)
         self.metrics = Metrics(self.status)
+        self._mobility = MobilityMetrics(controller.policy.road.slot_s)
+        self.metrics.registry.register(self._mobility)
         self.watch = Watch(controller, self.status)
         self._started_at = time.monotonic()
 
@@ -171,6 +174,7 @@ class Xapp:
     def _stepped(self, step: Step) -> None:
         if step.decided:
             self.metrics.decision_s.observe(step.took_s)
+        self._mobility.add(step.snapshot)
         self.recording.record(step.snapshot, step.decision)
         self.watch.show(step.snapshot, step.decision, decided=step.decided)
 

@@ -1,8 +1,8 @@
 """The xApp's descriptor, from which the platform makes its routes."""
 
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from honor import __version__
 from honor.ric.osc.rmr import MessageType
 from honor.ric.osc.settings import OscSettings
 
@@ -21,13 +21,6 @@ SENT = (
 )
 
 
-def _version() -> str:
-    try:
-        return version("honor-xapp")
-    except PackageNotFoundError:  # Run from a source tree.
-        return "0.0.0"
-
-
 def descriptor(settings: OscSettings) -> dict[str, Any]:
     container = {"container": settings.name}
     data = {
@@ -42,7 +35,7 @@ def descriptor(settings: OscSettings) -> dict[str, Any]:
     ]
     return {
         "name": settings.name,
-        "version": _version(),
+        "version": __version__,
         "messaging": {"ports": ports},
         "controls": settings.model_dump(mode="json", exclude_defaults=True),
     }
