@@ -123,6 +123,22 @@ def test_a_partial_report_leaves_the_other_cells_and_a_complete_one_does_not(tmp
     assert heard_last(ReportKind.COMPLETE) == {A, B}
 
 
+def test_a_cell_that_a_phone_drops_from_its_list_fades_only_after_two_samples(tmp_path):
+    def drive_without(samples):
+        listed, dropped = {A: -80, B: -90}, {B: -82}
+        reports = {
+            n: Report(1, (B,), rsrp_dbm=dropped if n in samples else listed) for n in range(9)
+        }
+        path = write_reports(tmp_path / f"{len(samples)}.parquet", reports, slot_s=1.28)
+        (tmp_path / "road.yaml").write_text("{kind: recorded, reports: {filter_k: 0}}")
+        return run(RunSpec(str(tmp_path / "road.yaml"), channels=(path,)))
+
+    briefly = drive_without({3, 4})
+    assert count_events(briefly) == {"attach": 1, "release": 1}
+    assert [r.rsrp_dbm[A] for _, r in reports_of(briefly)][2:6] == [-80, -82, -82, -80]
+    assert count_events(drive_without({3, 4, 5}))["reestablishment"] == 1
+
+
 def test_a_gap_in_the_recording_is_no_link_failure(tmp_path):
     first, later = (Report(1, (cell,), rsrp_dbm={cell: -80}) for cell in (A, B))
     reports = dict.fromkeys(range(10), first) | dict.fromkeys(range(60, 70), later)

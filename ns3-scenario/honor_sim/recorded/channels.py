@@ -28,6 +28,7 @@ _UE, _TIME, _COMPLETE, _CELL = range(4)
 _SNR, _RSRP, _SINR, _RSRQ = (
     4 + QUANTITIES.index(q) for q in (Quantity.SNR, Quantity.RSRP, Quantity.SINR, Quantity.RSRQ)
 )
+_QUANTITIES = slice(4, None)
 Table = NDArray[np.float64]
 
 
@@ -164,7 +165,38 @@ def _drive(table: Table) -> Drive | None:
         return None
     table[:, _TIME] -= times_ms[0]
     whole = table if table[:, _COMPLETE].all() else _completed(table)
-    return Drive(whole, round(float(np.median(np.diff(times_ms)))))
+    period_ms = round(float(np.median(np.diff(times_ms))))
+    return Drive(_bridged(whole, period_ms), period_ms)
+
+
+def _bridged(table: Table, period_ms: int) -> Table:
+    """Phones list a few cells, and often drop one for a sample or two. That is no loss of signal.
+
+    Such a cell keeps its last values, but is no stronger than the weakest that is listed.
+    """
+    times_ms, sample = np.unique(table[:, _TIME], return_inverse=True)
+    if len(table) == len(times_ms) * len(np.unique(table[:, _CELL])):
+        return table
+    level_db = table[:, _RSRP] - NOISE_DBM
+    for other in (_SNR, _SINR):
+        level_db = np.where(np.isnan(level_db), table[:, other], level_db)
+    heard = np.isfinite(level_db)
+    weakest_db = np.full(len(times_ms), np.nan)
+    np.fmin.at(weakest_db, sample[heard], level_db[heard])
+    parts = [table]
+    for later in range(1, int(_HOLD_PERIODS) + 1):
+        rows = np.flatnonzero(sample + later < len(times_ms))
+        to = sample[rows] + later
+        soon = times_ms[to] - table[rows, _TIME] <= _HOLD_PERIODS * period_ms
+        held = table[rows]
+        held[:, _TIME] = times_ms[to]
+        held[:, _QUANTITIES] -= np.where(heard[rows], level_db[rows] - weakest_db[to], 0).clip(0)[
+            :, None
+        ]
+        parts.append(held[soon & ~np.isnan(weakest_db[to])])
+    table = np.concatenate(parts)
+    _, first = np.unique(table[:, [_TIME, _CELL]], axis=0, return_index=True)
+    return table[first]
 
 
 def _completed(table: Table) -> Table:
