@@ -30,7 +30,7 @@ def test_recorded_has_one_run_for_each_ue(channels):
     campaign = Campaign(["a3"], range(1000, 1100), scenario="recorded", channels=channels)
     runs = evaluate(campaign, None, InProcess()).runs
     assert [(run.seed, run.metrics.handovers) for run in runs] == [(0, 1), (1, 0), (2, 1)]
-    with pytest.raises(InputError, match="--channels fixes the traffic"):
+    with pytest.raises(InputError, match="fixes the traffic"):
         replace(campaign, densities=[0.1, 0.2]).jobs()
 
 
