@@ -1,7 +1,7 @@
 """Options that several commands spell alike."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -41,4 +41,8 @@ MinPdr = Annotated[
 ]
 Force = Annotated[
     bool, typer.Option("--force", help="Also replace files that this job did not write.")
+]
+Stack = Annotated[
+    Literal["oai", "ocudu"] | None,
+    typer.Option(case_sensitive=False, help="Play this stack's CU, on macro or recorded."),
 ]

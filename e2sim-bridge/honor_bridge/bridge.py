@@ -19,6 +19,7 @@ from honor_bridge.dialing import Dialer
 from honor_bridge.link import Peer, join
 from honor_bridge.nodes.agent import WireCounts
 from honor_bridge.nodes.network import Network
+from honor_bridge.nodes.stacks import open_network
 from honor_bridge.nodes.traffic import OpenRun, Traffic, open_run_patiently
 from honor_bridge.relay import Relay
 from honor_bridge.ric.platform import StandInRic
@@ -147,7 +148,8 @@ class Bridge:
         repeat = self.settings.at_end == AtEnd.REPEAT
         self.traffic = traffic = Traffic(ran, open_run if repeat else None)
         stack.callback(lambda: traffic.ran.close())
-        self.network = network = Network(ran.road)
+        self.network = network = open_network(ran, self.settings)
+        stack.callback(network.close)
         self._meter = meter_for(ran.road)
         for agent in network.agents:
             if self.ric:
@@ -158,7 +160,8 @@ class Bridge:
         log.info("%d nodes wait for subscriptions", len(network.agents))
         await until(lambda: self._watched(network))
         patience_s = None if self.settings.speed == LOCK_STEP else STRAGGLERS_S
-        await until(lambda: self._watched(network) == len(network.agents), patience_s)
+        await until(lambda: self._all_served(network), patience_s)
+        await until(lambda: self._all_known(network), STRAGGLERS_S)
         self.state = "running"
         await self._run_slots(network, traffic)
         self.state = "finished"
@@ -169,14 +172,27 @@ class Bridge:
             return len(self.ric.watched_nodes().intersection(a.name for a in network.agents))
         return sum(bool(agent.subscriptions) for agent in network.agents)
 
+    def _all_served(self, network: Network) -> bool:
+        agents = network.reporters
+        return self._watched(network) >= len(agents) and all(map(network.is_served, agents))
+
+    def _all_known(self, network: Network) -> bool:
+        """Whether the xApps can take the reports of every subscription that the nodes have."""
+        if not self.ric:
+            return True
+        routing, standing = self.ric.routing, list(self.ric.subscriptions.standing())
+        xapps = (xapp for each in standing for xapp in routing.subscribers(each.instance_id))
+        taken = sum(len(agent.subscriptions) for agent in network.agents)
+        return len(standing) >= taken and all(map(routing.is_current, xapps))
+
     async def _run_slots(self, network: Network, traffic: Traffic) -> None:
         lock_step = self.ric if self.settings.speed == LOCK_STEP else None
-        period_s = network.road.slot_s / self.settings.speed
+        slot_s = network.road.slot_s
         start_ms = round(time.time() * 1000 / network.period_ms) * network.period_ms
-        due = time.monotonic()
+        due, last_s = time.monotonic(), 0.0
         while True:
             if lock_step:
-                await until(lambda: self._watched(network) == len(network.agents))
+                await until(lambda: self._all_served(network))
             try:
                 snapshot = await traffic.step(network.take_controls())
                 network.answer()
@@ -192,12 +208,15 @@ class Bridge:
                     await self._view.show(snapshot, traffic, stamp)
             else:
                 network.end()
-            if lock_step:
-                await lock_step.drain_xapps()
-            else:
+            if not lock_step:
+                # The next step may end early, at an event report, so this one's length stands in.
+                time_s = snapshot.time_s(slot_s) if snapshot else last_s + slot_s
+                step_s, last_s = min(time_s - last_s, slot_s) / self.settings.speed, time_s
                 # A simulator that falls behind must still leave the xApp time to answer.
-                due = max(due + period_s, time.monotonic() + period_s / 2)
+                due = max(due + step_s, time.monotonic() + step_s / 2)
                 await asyncio.sleep(due - time.monotonic())
+            elif not snapshot or network.awaits_controls(snapshot):
+                await lock_step.drain_xapps()
             if not snapshot:
                 return
 

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from honor.errors import InputError
 from honor.ric.osc.rmr.frames import MAX_SOURCE_BYTES
+from honor.sources.entries import Stack
 from honor_bridge.address import Address, parse_address
 
 LOCK_STEP = math.inf
@@ -54,6 +56,9 @@ class BridgeSettings:
     redis: Address | None = None
     e2_port: int | None = None
     e2term: Address | None = None
+    stack: Stack | None = None
+    """The RAN stack whose CU the nodes play."""
+    report_file: Path | None = None
 
     @property
     def own_name(self) -> str:
@@ -62,6 +67,14 @@ class BridgeSettings:
     def check(self, has_simulator: bool) -> None:
         if not has_simulator and self.e2_port is None:
             raise InputError("the bridge has no nodes: give --sim, --e2-port or both")
+        if self.stack and not has_simulator:
+            raise InputError("--stack plays a CU for a simulated road, and needs --sim")
+        if self.report_file and not self.stack:
+            raise InputError("--report-file is the file of the CU that --stack plays")
+        if self.stack == "ocudu" and not self.report_file:
+            raise InputError("--stack ocudu reports only in its log: give --report-file")
+        if self.report_file and self.report_file.exists():
+            raise InputError(f"--report-file {self.report_file} exists: name a new file")
         if self.speed == LOCK_STEP and (self.e2term or not has_simulator):
             raise InputError("--speed max is lock step, which needs --sim and the stand-in RIC")
         if self.e2term:

@@ -22,9 +22,12 @@ from honor.policies import make_policy
 from honor.policies.huc.metrics import metrics_from
 from honor.policies.huc.road import utility_of, vaps_of
 from honor.service.config import load_settings
+from honor.sources.entries import Stack
 from honor_bridge.processes import Child, ProcessDied, child
 from honor_bridge.settings import LOCK_STEP
 from honor_sim import RunSpec, road_of
+from honor_sim.rrc.settings import RrcScenario
+from honor_sim.scenario_file import load_scenario
 
 POLL_S = 0.1
 SUBSCRIBE_TIMEOUT_S = 300
@@ -51,6 +54,15 @@ class Trial:
     live_port: int = 0
     assignments: tuple[str, ...] = ()
     """Settings of the xApp, as `key=value`. They stand above those that the scenario gives."""
+    stack: Stack | None = None
+    """The RAN stack whose CU the bridge plays."""
+
+    @property
+    def ran_steers(self) -> bool:
+        """An xApp that only decides leaves the steering to the RAN's A3, where there is one."""
+        given = load_settings(None, {}, self.assignments)
+        decides_only = "decide_only" in given.model_fields_set and given.decide_only
+        return decides_only and isinstance(load_scenario(self.spec.scenario), RrcScenario)
 
     def check(self) -> None:
         """Refuse a bad policy, model, setting or folder. The simulator checks its own input."""
@@ -99,6 +111,7 @@ class _Testbed:
         self._honor = honor
         self._folder = folder
         self._children: list[Child] = []
+        self._report_file = folder / "cu.log" if trial.stack else None
 
     async def run(
         self, progress: Callable[[int, int], None], announce: Callable[[str], None]
@@ -167,6 +180,7 @@ class _Testbed:
             "sim",
             "--json",
             *(f"--channels={path}" for path in spec.channels),
+            *["--ran-steers"] * self._trial.ran_steers,
             listen=f"{HOST}:0",
             scenario=spec.scenario,
             density=spec.density,
@@ -182,6 +196,8 @@ class _Testbed:
             sim=simulator,
             speed="max" if self._trial.speed == LOCK_STEP else self._trial.speed,
             at_end="wait",
+            stack=self._trial.stack,
+            report_file=self._report_file,
             host=HOST,
             baseline=self._trial.twin,
             http_port=self._trial.live_port,
@@ -196,6 +212,8 @@ class _Testbed:
         rules = campaign_controller(make_policy(trial.policy, road, trial.model)).rules
         settings = xapp_settings(road, ports, trial.speed == LOCK_STEP)
         settings |= {"decide_only": False, "guard": rules.guard, "on_policy_error": "stop"}
+        if self._report_file:
+            settings["node_settings"] = {"*": {"report_file": str(self._report_file)}}
         config.write_text(json.dumps(settings))
         return _arguments(
             "xapp",

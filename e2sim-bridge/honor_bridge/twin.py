@@ -42,10 +42,14 @@ class Twin:
             if self._open is None:
                 return None
             ran, controller = self._open
-            snapshot = ran.step(self._moves)
-            if snapshot is None:
-                raise ValueError("its run ended early")
-            self._moves = checked(controller.decide(snapshot), controller.policy).association
+            while True:
+                snapshot = ran.step(self._moves)
+                if snapshot is None:
+                    raise ValueError("its run ended early")
+                self._moves = checked(controller.decide(snapshot), controller.policy).association
+                if not snapshot.offset_s:
+                    break
+                meter.add(renumbered(snapshot, slot - 1, vehicle_offset))  # At an event report
         except Exception as error:  # The policy may be a user's. The real run must go on.
             self.failure = str(error) or repr(error)
             log.warning("No baseline in this run: %s", self.failure)

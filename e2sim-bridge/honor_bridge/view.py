@@ -48,6 +48,7 @@ class View:
         self._unpaired_run: int | None = None
         self._slot = self._explained_to = 0
         self._policy: object = None
+        self._baseline: Json | None = None
 
     def routes(
         self, state: Callable[[], str], xapps: Callable[[], Sequence[str]]
@@ -67,18 +68,17 @@ class View:
         if self._feed.road != ran.road or self._unpaired_run not in (None, traffic.run):
             self._feed, self._twin_meter = Feed(ran.road, FRAMES), meter_for(ran.road)
             self._unpaired_run = None
-        baseline = None
-        if self._twin:
+        if self._twin and not snapshot.offset_s:  # The twin's event reports come at other times.
             arguments = traffic.run, slot, offset, self._twin_meter
-            baseline = await asyncio.to_thread(self._twin.step, *arguments)
-            self._unpaired_run = None if baseline else traffic.run
+            self._baseline = await asyncio.to_thread(self._twin.step, *arguments)
+            self._unpaired_run = None if self._baseline else traffic.run
         places = {
             "cells": _places(ran.cell_positions(), format_cell),
             "vehicles": _places(ran.vehicle_positions(), lambda vehicle: str(vehicle + offset)),
         }
         snapshot, self._slot = replace(snapshot, slot=slot), slot
         self._feed.handovers.observe(snapshot)
-        self._feed.add(snapshot, baseline=baseline, places=places)
+        self._feed.add(snapshot, baseline=self._baseline, places=places)
 
     def close(self) -> None:
         if self._twin:

@@ -10,12 +10,12 @@ from honor import reports as core
 from honor.cells import TEST_PLMN, nr_cgi
 from honor.e2 import e2ap, kpm, rc
 from honor.e2.codec import E2Error
-from honor.e2.dialect import NodeInfo, control_node, lacking
+from honor.e2.dialect import Directory, NodeInfo, control_node, lacking
 from honor.e2.dialects import open_dialect
 from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column, Report
 from honor.e2.settings import NodeSettings
-from honor.e2.ue import UeId, Vehicles, gnb_ue_id
+from honor.e2.ue import UeId, gnb_ue_id
 from honor.sources.kpm.slot import SlotReports
 
 A, B = ROAD[:2]
@@ -267,8 +267,8 @@ def test_transport_blocks_are_summed_over_their_layers():
 
 
 def test_two_amfs_may_give_out_the_same_id():
-    vehicles, node = Vehicles(), NodeInfo("n", m.NodeId(TEST_PLMN, 1), (monitor(),))
-    one, other = (open_dialect(node, vehicles=vehicles) for _ in range(2))
+    directory, node = Directory(), NodeInfo("n", m.NodeId(TEST_PLMN, 1), (monitor(),))
+    one, other = (open_dialect(node, directory=directory) for _ in range(2))
     twin = gnb_ue_id(7, TEST_PLMN, amf=(1, 1, 1))
     numbers = [
         part(dialect, Report(ue, [[1]], (Column(BLOCKS),))).reports[0].vehicle

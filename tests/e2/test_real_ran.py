@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from e2.test_decode_command import decode
 from e2.test_fuzz import ROUNDS, mutations
@@ -179,6 +181,14 @@ def test_every_rc_report_decodes_to_its_values_and_is_written_alike():
 def test_the_neighbour_table_gives_cells_and_pcis():
     ((cell, table),) = reports.decode_message(octets("rc-neighbour-table")).tables.items()
     assert (nci_of(cell), table.pci, list(table.neighbours.values())) == (0x4E61BC000, 0, [1])
+
+
+@given(st.dictionaries(st.integers(1, 70_000), st.integers() | st.binary(max_size=130), min_size=1))
+def test_copies_are_written_as_asn1tools_writes_them(values):
+    data = reports.encode_copy(values)
+    tree = rc.SCHEMA.decode("E2SM-RC-IndicationMessage", data)
+    assert reports.values_of(tree["formats"][1]["ranP-List"]) == values
+    assert rc.SCHEMA.encode("E2SM-RC-IndicationMessage", tree) == data
 
 
 def test_a_cell_parameter_is_the_cgi_in_per():

@@ -61,9 +61,7 @@ class LockStepClock(Clock):
         return math.inf
 
     def tick(self) -> None:
-        next_period = self._now + self._period_s
-        self.run_until(math.inf)
-        self._now = next_period
+        self.run_until(self._now + self._period_s)
 
     def run_until(self, end: float) -> None:
         """Make the calls that are due by `end`, each at its own time."""

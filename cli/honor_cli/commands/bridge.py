@@ -51,6 +51,10 @@ def command(
     redis: Annotated[str | None, _address("A Redis to keep the R-NIB in.")] = None,
     e2_port: Annotated[int | None, _port("Accept other E2 nodes over SCTP here.")] = None,
     e2term: Annotated[str | None, _address("A real E2 termination, for the stand-in RIC.")] = None,
+    stack: options.Stack = None,
+    report_file: Annotated[
+        Path | None, typer.Option(help="A new file for that CU's statistics or log.")
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(help="A policy to steer a twin of the run, for the live page.")
     ] = None,
@@ -82,6 +86,8 @@ def command(
         redis=None if redis is None else parse_address(redis, "--redis"),
         e2_port=e2_port,
         e2term=None if e2term is None else parse_address(e2term, "--e2term"),
+        stack=stack,
+        report_file=report_file,
     )
     if sim is not None:
         simulator = parse_address(sim, "--sim")

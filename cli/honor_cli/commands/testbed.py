@@ -32,6 +32,7 @@ def command(
     mobility: options.Mobility = None,
     channels: options.Channels = None,
     duration: options.Duration = None,
+    stack: options.Stack = None,
     speed: Annotated[str, typer.Option(help="A multiple of real time, or max: lock step.")] = "max",
     record: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the xApp's traces in this folder.")
@@ -57,6 +58,7 @@ def command(
     spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
     pace, given = parse_speed(speed), tuple(assignments or ())
     trials = [Trial(spec, policy, model, pace, record, live_port=live_port, assignments=given)]
+    trials[0] = replace(trials[0], stack=stack)
     if baseline is not None:
         trials.append(replace(trials[0], policy=baseline, model=None))
     for trial in trials:

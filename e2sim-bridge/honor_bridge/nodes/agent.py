@@ -4,13 +4,16 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from honor.e2 import e2ap
+from honor.e2 import e2ap, profile
 from honor.e2.codec import E2Error, Refused
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Command, Node, Reporting
+from honor.e2.rc.reports import Trigger
 from honor.reports import Report
 from honor_bridge.link import Link
 from honor_bridge.names import node_name
+from honor_bridge.nodes import rc_reporting
+from honor_bridge.nodes.rc_reporting import RcReporting
 
 MAX_SUBSCRIPTIONS = 64
 _TOO_MANY = m.Cause("ricRequest", "function-resource-limit")
@@ -38,7 +41,7 @@ class Agent:
         self.name = node_name(node.id)
         self.setup: m.SetupResponse | m.SetupFailure | None = None
         """The RIC's answer on this association."""
-        self.subscriptions: dict[m.RequestId, Reporting] = {}
+        self.subscriptions: dict[m.RequestId, Reporting | RcReporting] = {}
         self._counts = counts
         self._hold = hold
         self._link: Link | None = None
@@ -86,10 +89,18 @@ class Agent:
 
     def report(self, time_ms: int, reports: Sequence[Report]) -> None:
         for reporting in list(self.subscriptions.values()):
-            for pdu in reporting.indications(time_ms, reports):
-                if self._link:
-                    self._counts.indications += 1
-                    self._link.send(pdu)
+            if isinstance(reporting, Reporting):
+                for pdu in reporting.indications(time_ms, reports):
+                    self.indicate(pdu)
+
+    def subscribed_to(self, trigger: Trigger) -> list[RcReporting]:
+        standing = self.subscriptions.values()
+        return [s for s in standing if isinstance(s, RcReporting) and s.trigger is trigger]
+
+    def indicate(self, pdu: bytes) -> None:
+        if self._link:
+            self._counts.indications += 1
+            self._link.send(pdu)
 
     def acknowledge(self, control: m.ControlRequest) -> None:
         if control.ack in ("ack", None):
@@ -116,7 +127,11 @@ class Agent:
         if len(self.subscriptions.keys() - {request.request}) >= MAX_SUBSCRIPTIONS:
             self._send(m.SubscriptionFailure(request.request, request.function, _TOO_MANY))
             return
-        answer, reporting = self.node.subscribe(request)
+        reporting: Reporting | RcReporting | None
+        if request.function == profile.RC_FUNCTION and self.node.rc_reports:
+            answer, reporting = rc_reporting.subscribe(request, self.node.rc_reports)
+        else:
+            answer, reporting = self.node.subscribe(request)
         if reporting:
             self.subscriptions[request.request] = reporting
         self._send(answer)

@@ -22,18 +22,32 @@ class Network:
         self.road = road
         self.period_ms = round(road.slot_s * 1000)
         self.counts = WireCounts()
-        self.agents = [
-            Agent(
-                Node((cell,), clusters=road.cluster_size > 1, period_ms=self.period_ms),
-                self.counts,
-                self._hold,
-            )
-            for cell in road.cells
-        ]
+        self.agents = self._make_agents()
         self._current: Association = {}
         self._ended = False
         self._held: list[tuple[Agent, ControlRequest, Command]] = []
         self._taken: list[tuple[Agent, ControlRequest, Refusal | None]] = []
+
+    def _make_agents(self) -> list[Agent]:
+        clusters = self.road.cluster_size > 1
+        nodes = (Node((c,), clusters=clusters, period_ms=self.period_ms) for c in self.road.cells)
+        return [Agent(node, self.counts, self._hold) for node in nodes]
+
+    @property
+    def reporters(self) -> list[Agent]:
+        """The nodes that an xApp has to subscribe to."""
+        return self.agents
+
+    def is_served(self, agent: Agent) -> bool:
+        """Whether it has every subscription that steering takes."""
+        return bool(agent.subscriptions)
+
+    def awaits_controls(self, snapshot: Snapshot) -> bool:
+        """Whether an xApp can have learnt anything from this Snapshot."""
+        return True
+
+    def close(self) -> None:
+        """Give back what it holds beside memory."""
 
     def take_controls(self) -> Association:
         """The moves of the controls that came since the last call, checked together."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from honor.association import Association
 from honor.cells import SLOT_S, Cell, Road
+from honor.e2.levels import SCALES
 from honor.events import Event, EventKind
 from honor.policies.a3 import A3Settings
 from honor.ran import Position
@@ -137,7 +138,9 @@ class RrcRan:
         scalars[:, SCALARS.index("rate_share")] = reports[:, 5]
         values = np.full((len(cells), len(QUANTITIES)), np.nan)
         for quantity in self.rrc_nodes.reports.quantities:
-            values[:, QUANTITIES.index(quantity)] = cells[:, _COLUMNS[quantity]]
+            values[:, QUANTITIES.index(quantity)] = np.maximum(  # Code 0 reads as code 1.
+                cells[:, _COLUMNS[quantity]], SCALES[quantity].first_db
+            )
         row, cell = cells[:, :2].astype(np.intp).T
         measured = Measurements(row, self._cells[cell], values, age_s[row])
         served_by = self._cells[serving, None]

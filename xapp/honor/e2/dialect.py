@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from honor.cells import Cell
-from honor.e2 import e2ap, profile
+from honor.e2 import e2ap, f1, profile
 from honor.e2.codec import E2Error, boundary
 from honor.e2.e2ap.messages import (
     Action,
@@ -19,8 +20,9 @@ from honor.e2.e2ap.messages import (
 )
 from honor.e2.kpm import Record
 from honor.e2.levels import MAX_CODE, SCALES
+from honor.e2.pcis import PciTable
 from honor.e2.settings import NodeSettings
-from honor.e2.ue import UeId
+from honor.e2.ue import UeId, Vehicles
 from honor.reports import Quantity, Report, Vehicle
 from honor.snapshot import MEASUREMENTS, SINR_FLOOR_DB
 
@@ -39,12 +41,35 @@ class NodeInfo:
     functions: tuple[RanFunction, ...]
     f1_setups: tuple[bytes, ...] = ()
 
+    @property
+    def gnb(self) -> tuple[bytes, int]:
+        """What a CU and its DUs have in common."""
+        return self.id.plmn, self.id.id
+
+    def served_cells(self) -> dict[Cell, int | None]:
+        """Each with its PCI."""
+        cells: dict[Cell, int | None] = {}
+        for request in self.f1_setups:
+            with suppress(E2Error):  # Several nodes put a placeholder there.
+                cells |= f1.served_cells(request)
+        return cells
+
+
+@dataclass(frozen=True, slots=True)
+class Directory:
+    """What the nodes of one xApp share, so that they name UEs and cells alike."""
+
+    vehicles: Vehicles = field(default_factory=Vehicles)
+    pcis: PciTable = field(default_factory=PciTable)
+
 
 @dataclass(frozen=True, slots=True)
 class Subscription:
     function: int
     trigger: bytes
     actions: tuple[Action, ...]
+    periodic: bool = True
+    """Whether silence means that it is lost."""
 
 
 class Part(NamedTuple):
@@ -69,7 +94,12 @@ class RcControl(NamedTuple):
 
 
 class Dialect(ABC):
-    cells: tuple[Cell, ...]
+    stack: str | None = None
+    """The real RAN stack that it was recognised as."""
+    advice: tuple[str, ...] = ()
+    """What to set in that stack's own configuration."""
+    learns_cells = False
+    """Whether it is worth subscribing to before any of its cells is known."""
     rc_function: int | None
     """`None` if the node takes no handover control."""
     clusters = False
@@ -87,16 +117,17 @@ class Dialect(ABC):
         self.name, self.settings = node.name, settings
         chosen: dict[str, str | None] = {**names}
         chosen.update(settings.names.items())
-        self.names = {field: name for field, name in chosen.items() if name}
+        self.names = {key: name for key, name in chosen.items() if name}
         """The node's name for each measurement."""
         for name, uses in Counter(self.names.values()).items():
             if uses > 1:
                 raise E2Error(f"the `names` of {node.name} use {name} for two measurements")
         self.notes: list[str] = []
         """What the user should hear about this node. Its reports may add to it."""
-        self._units: dict[str, str] = {}
-        """Per quantity, where it is not dB or dBm."""
-        self._latency_units_per_ms = _LATENCY_UNITS_PER_MS[settings.latency_unit]
+
+    @property
+    @abstractmethod
+    def cells(self) -> tuple[Cell, ...]: ...
 
     @property
     @abstractmethod
@@ -107,18 +138,7 @@ class Dialect(ABC):
     def subscriptions(
         self, road_cells: Sequence[Cell] = (), period_ms: int = 100
     ) -> tuple[Subscription, ...]:
-        """What to ask of the node. `read` then expects the reports of these."""
-
-    def read(self, indication: Indication) -> Part:
-        with boundary("not a valid report"):
-            return self._read(indication)
-
-    @abstractmethod
-    def _read(self, indication: Indication) -> Part: ...
-
-    @abstractmethod
-    def is_whole(self, kinds: Collection[str], ues: int, ue_count: int | None) -> bool:
-        """Whether a cell's slot is complete with these kinds of part, which held `ues` UEs."""
+        """What to ask of the node."""
 
     @abstractmethod
     def controls(
@@ -137,6 +157,31 @@ class Dialect(ABC):
         if text not in self.notes:
             self.notes.append(text)
 
+
+class KpmDialect(Dialect):
+    """A node whose measurements come in periodic KPM reports."""
+
+    cells: tuple[Cell, ...] = ()
+
+    def __init__(self, node: NodeInfo, settings: NodeSettings, names: Mapping[str, str]) -> None:
+        super().__init__(node, settings, names)
+        self._units: dict[str, str] = {}
+        """Per quantity, where it is not dB or dBm."""
+        self._latency_units_per_ms = _LATENCY_UNITS_PER_MS[settings.latency_unit]
+        if settings.has_report_feed:
+            self.note(f"{self.name} reports by KPM, so `report_file` and `forwarder` are not used")
+
+    def read(self, indication: Indication) -> Part:
+        with boundary("not a valid report"):
+            return self._read(indication)
+
+    @abstractmethod
+    def _read(self, indication: Indication) -> Part: ...
+
+    @abstractmethod
+    def is_whole(self, kinds: Collection[str], ues: int, ue_count: int | None) -> bool:
+        """Whether a cell's slot is complete with these kinds of part, which held `ues` UEs."""
+
     def _report(
         self,
         vehicle: Vehicle,
@@ -147,15 +192,13 @@ class Dialect(ABC):
         """From the node's units to ours. What cannot be true becomes missing."""
         latency = values.pop("latency_ms", None)
         latency_ms = None if latency is None else latency / self._latency_units_per_ms
-        given: dict[str, Any] = {
-            field: profile.valid_count(value) for field, value in values.items()
-        }
-        for field, records in levels.items():
-            unit = self._units.get(field, "dB")
+        given: dict[str, Any] = {key: profile.valid_count(value) for key, value in values.items()}
+        for key, records in levels.items():
+            unit = self._units.get(key, "dB")
             in_db = _UNITS[unit]
-            given[field] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
-            if len(given[field]) < len(records):
-                self.note(f"{self.name} sent values of {field} that cannot be in the unit {unit}")
+            given[key] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
+            if len(given[key]) < len(records):
+                self.note(f"{self.name} sent values of {key} that cannot be in the unit {unit}")
         return Report(vehicle, serving, latency_ms=profile.valid_latency_ms(latency_ms), **given)
 
 

@@ -1,6 +1,6 @@
 """The profile from a node's side: what it offers, its reports, and the controls that it takes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -61,9 +61,13 @@ class Node:
         period_ms: int = 100,
         named: bool = False,
         quantities: Sequence[Quantity] = (Quantity.SNR,),
+        *,
+        gnb_id: int | None = None,
+        pcis: Mapping[Cell, int] | None = None,
+        rc_reports: Mapping[int, Mapping[int, str]] | None = None,
     ) -> None:
         self.cells, self.period_ms, self.named = tuple(cells), period_ms, named
-        self.id = m.NodeId(plmn_of(cells[0]), rc.gnb_id_of(cells[0]), rc.GNB_ID_BITS)
+        self.id = m.NodeId(plmn_of(cells[0]), gnb_id or rc.gnb_id_of(cells[0]), rc.GNB_ID_BITS)
         self.quantities = tuple(quantities) if "sinr_db" in measurements else ()
         scalars = [field for field in MEASUREMENTS if field in measurements and field != "sinr_db"]
         per_ue = [NAMES[field] for field in (*self.quantities, *scalars)]
@@ -71,17 +75,22 @@ class Node:
             kpm.NODE_STYLE: dict.fromkeys([profile.CONNECTED_UES, profile.REPORTED_UES]),
             kpm.UE_STYLE: dict.fromkeys(per_ue + [profile.SECONDARY_CELL] * clusters),
         }
+        if not per_ue:
+            self._styles = {kpm.NODE_STYLE: {profile.CONNECTED_UES: None}}
+        self.rc_reports = rc_reports or {}
         services = list(rc.Service) if clusters else [rc.Service.HANDOVER]
         self._services = {service.value: service for service in services}
         monitor = kpm.encode_function(kpm.FunctionDefinition(self._styles))
-        self.functions = (
+        self.functions: tuple[m.RanFunction, ...] = (
             m.RanFunction(profile.KPM_FUNCTION, monitor, oid=kpm.OID),
-            m.RanFunction(profile.RC_FUNCTION, rc.encode_function(services), oid=rc.OID),
+            m.RanFunction(
+                profile.RC_FUNCTION, rc.encode_function(services, rc_reports), oid=rc.OID
+            ),
         )
         # F1 alone: there is no core network, and FlexRIC aborts on a component with an empty part.
-        self.components = (
+        self.components: tuple[m.Component, ...] = (
             m.Component(
-                m.ComponentId("f1", 0), f1.setup_request(0, self.cells), f1.setup_response()
+                m.ComponentId("f1", 0), f1.setup_request(0, self.cells, pcis), f1.setup_response()
             ),
         )
 

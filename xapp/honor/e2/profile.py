@@ -1,6 +1,7 @@
 """What our nodes and the xApp agree on: measurement names, units, valid ranges and sizes."""
 
 from honor.e2.kpm import Record
+from honor.reports import ReportKind
 
 NAMES = {
     "sinr_db": "L1M.DL-SS-SINR",
@@ -26,6 +27,24 @@ SECONDARY_CELL = "HONOR.SecondaryCell"
 CONNECTED_UES = "RRC.ConnMean"
 REPORTED_UES = "HONOR.UeReports"
 """How many UEs the cell reports in this slot, over however many indications."""
+
+SENT_MS, AGE_MS, THROUGHPUT, RATE_SHARE, FAILURE, OTHER_CELL, BY_RAN, INTERRUPTION_MS = range(
+    60001, 60009
+)
+RC_PARAMETERS = {
+    SENT_MS: "HONOR Time Sent",  # Unix ms
+    AGE_MS: "HONOR Age",  # At that time
+    THROUGHPUT: "HONOR Throughput",  # Mbit/s, as eight octets of IEEE 754, like the next
+    RATE_SHARE: "HONOR Rate Share",
+    FAILURE: "HONOR Failure",  # 1 a link failure, 2 a handover failure
+    OTHER_CELL: "HONOR Other Cell",  # The cell that the UE came from, or failed to reach
+    BY_RAN: "HONOR Started By RAN",
+    INTERRUPTION_MS: "HONOR Interruption",
+}
+"""What our nodes add to their RC reports, because the standard has no parameter for it."""
+LINK_FAILURE, HANDOVER_FAILURE = 1, 2
+REPORT_KINDS = {1: ReportKind.COMPLETE, 2: ReportKind.EVENT, 3: ReportKind.PARTIAL}
+"""By the measurement id in our nodes' RRC reports."""
 
 KPM_FUNCTION, RC_FUNCTION = 2, 3
 LATENCY_UNITS_PER_MS = 10

@@ -1,14 +1,23 @@
 """What a user may say about one E2 node, so that another vendor's needs no code."""
 
-from typing import Annotated, Literal, TypeAlias
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    field_validator,
+    model_validator,
+)
 
 from honor.cells import NCI_BITS, Cell, format_cell, parse_cell
 from honor.e2.rc import CellEncoding
 from honor.errors import InputError
 
-DialectName: TypeAlias = Literal["standard", "ns-o-ran", "orange"]
+DialectName: TypeAlias = Literal["standard", "ns-o-ran", "orange", "rrc-copy", "oai", "ocudu"]
 Measurement: TypeAlias = Literal[
     "sinr_db",
     "rsrp_dbm",
@@ -74,7 +83,7 @@ class NodeSettings(BaseModel):
         default="ntp",
         description="`arrival` ignores the stamp, for a node that does not write NTP time.",
     )
-    target_cell: CellEncoding = "nr-cgi-9"
+    target_cell: CellEncoding = Field(default="nr-cgi-9", description="For OAI, `nr-cgi-8`.")
     slice: str = Field(
         default="01",
         pattern=r"^[0-9a-fA-F]{2}([0-9a-fA-F]{6})?$",
@@ -87,6 +96,38 @@ class NodeSettings(BaseModel):
         default=None,
         description="Whether an ns-O-RAN node is the LTE one. Left out, it is detected.",
     )
+
+    pcis: dict[CellText, Annotated[int, Field(ge=0, le=1007)]] = Field(
+        default={}, max_length=4096, description="The PCI of each cell, whatever the node says."
+    )
+    neighbours: dict[CellText, tuple[CellText, ...]] = Field(
+        default={},
+        max_length=4096,
+        description="For a serving cell, which cells its UEs mean where a PCI repeats.",
+    )
+    event_meas_ids: tuple[Annotated[int, Field(ge=1, le=64)], ...] = Field(
+        default=(), description="RRC reports with these measurement ids are decided on at once."
+    )
+    report_file: Path | None = Field(
+        default=None, description="OAI's nrRRC_stats.log, or the log of OCUDU's CU."
+    )
+    forwarder: str | None = Field(
+        default=None,
+        pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):[1-9]\d{0,4}$",
+        description="In place of that file, the HOST:PORT of the `honor forward` that reads it.",
+    )
+
+    @property
+    def has_report_feed(self) -> bool:
+        return bool(self.report_file or self.forwarder)
+
+    @model_validator(mode="after")
+    def _one_feed(self) -> Self:
+        if self.report_file and self.forwarder:
+            raise ValueError("set report_file or forwarder, not both")
+        if self.forwarder and int(self.forwarder.rpartition(":")[2]) > 65535:
+            raise ValueError("forwarder: a port is at most 65535")
+        return self
 
     @field_validator("cells")
     @classmethod

@@ -1,11 +1,12 @@
 """A UE's identity in the service models."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from honor.e2.codec import E2Error, Tree, from_bits, present, to_bits
 
 _NGAP_ID_BITS = 40
-MAX_AMFS = 4096
+MAX_ISSUERS = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,24 +48,26 @@ class UeId:
 
 
 class Vehicles:
-    """Tells apart the UEs of several AMFs, each of which gives out its own NGAP ids.
+    """Tells apart the UEs of several AMFs or CUs, each of which gives out its own ids.
 
-    The first AMF's UEs keep their ids. Each further AMF adds another 2**40 to those of its UEs.
+    The UEs of the first keep their ids. Each further one adds another 2**40 to those of its UEs.
     """
 
     def __init__(self) -> None:
-        self._offsets: dict[tuple[object, ...], int] = {}
+        self._offsets: dict[Hashable, int] = {}
 
     def number_of(self, ue: UeId) -> int | None:
         ngap_id = ue.amf_ue_ngap_id
         if ngap_id is None:
             return None
-        guami = tuple(ue.members["guami"].values())
-        if guami not in self._offsets:
-            if len(self._offsets) >= MAX_AMFS:
-                raise E2Error(f"the nodes name over {MAX_AMFS} AMFs")
-            self._offsets[guami] = len(self._offsets) << _NGAP_ID_BITS
-        return self._offsets[guami] | ngap_id
+        return self.number_in(tuple(ue.members["guami"].values()), ngap_id)
+
+    def number_in(self, issuer: Hashable, id_: int) -> int:
+        if issuer not in self._offsets:
+            if len(self._offsets) >= MAX_ISSUERS:
+                raise E2Error(f"the UEs' ids come from over {MAX_ISSUERS} AMFs and CUs")
+            self._offsets[issuer] = len(self._offsets) << _NGAP_ID_BITS
+        return self._offsets[issuer] | id_
 
 
 def gnb_ue_id(

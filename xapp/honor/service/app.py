@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, aclosing, suppress
 
 from honor.clock import Clock
 from honor.controller import Controller, Rules
-from honor.e2 import f1, kpm, rc
+from honor.e2 import f1, kpm, rc, rrc
 from honor.e2.e2ap import pdu
 from honor.oam.alarms import Problems
 from honor.oam.counters import Counters
@@ -122,7 +122,7 @@ class Xapp:
             await stack.enter_async_context(aclosing(ric))
             stack.push_async_callback(asyncio.to_thread, self.recording.close)
             await self.switch.start()
-            for schema in (pdu.SCHEMAS[2], f1.SCHEMA, kpm.SCHEMA, rc.SCHEMA):
+            for schema in (pdu.SCHEMAS[2], f1.SCHEMA, kpm.SCHEMA, rc.SCHEMA, rrc.SCHEMA):
                 _ = schema.compiled  # Now, so that it holds up no subscription or handover.
             port = await self._serve_http(stack)
             listener = Listener(indications.receive, self.controls.answer, indications.catch_up)
@@ -132,7 +132,6 @@ class Xapp:
             if self.controller.rules.decide_only:
                 log.info("Decide-only mode: set decide_only to false, or pass --steer, to steer")
             self.listening.set()
-            indications.poll_soon()  # A source that reads a file says only then when it is due.
             loops += indications.crashed, self.switch.watch_models()
             loops += self._follow_nodes(), self._keep_reporting_problems()
             if ric.store:
@@ -156,7 +155,11 @@ class Xapp:
             with suppress(TimeoutError):
                 async with asyncio.timeout(RESTORE_WAIT_S):
                     await store.tried.wait()
-        await self.discovery.follow(self.switch.follow_nodes)
+        await self.discovery.follow(self._nodes_changed)
+
+    async def _nodes_changed(self) -> None:
+        await self.switch.follow_nodes()
+        self.indications.poll_soon()  # A source that reads a file says only then when it is due.
 
     async def _keep_reporting_problems(self) -> None:
         while True:
@@ -165,11 +168,14 @@ class Xapp:
 
     def _report_problems(self) -> None:
         self.problems.report("recording", self.recording.error)
+        self.problems.report_all("measurements of", self.indications.problems())
         self.steering.report_alarms()
 
-    def _heard(self, indication: E2Message) -> None:
-        self.counters.heard_at[indication.node] = time.monotonic()
-        self._ric.heard(indication)
+    def _heard(self, what: E2Message | str) -> None:
+        """An indication, or the name of a node whose file could be read."""
+        self.counters.heard_at[what if isinstance(what, str) else what.node] = time.monotonic()
+        if not isinstance(what, str):
+            self._ric.heard(what)
 
     def _stepped(self, step: Step) -> None:
         if step.decided:

@@ -1,12 +1,22 @@
 """Which of the RIC's nodes we steer, which we refuse and why, and the road that they make."""
 
 import logging
+import math
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from honor.cells import Cell, Road, format_cell
 from honor.e2.codec import E2Error
-from honor.e2.dialect import Dialect, NodeInfo, Subscription, anchor_of, control_node, lacking
+from honor.e2.dialect import (
+    Dialect,
+    Directory,
+    KpmDialect,
+    NodeInfo,
+    Subscription,
+    anchor_of,
+    control_node,
+    lacking,
+)
 from honor.e2.dialects import open_dialect
 from honor.policy import Policy
 from honor.ric.interface import Request, Ric
@@ -47,6 +57,8 @@ class E2Nodes:
         self._sources = sources
         self.dialects: dict[str, Dialect] = {}
         self._unreadable: dict[str, str] = {}
+        self._directory = Directory()
+        self._logged_notes: dict[str, int] = {}
         self._seen_cells: set[Cell] = set()
         self._reviewed: object = None
         self._given_cells = settings.road_cells
@@ -55,6 +67,8 @@ class E2Nodes:
     @property
     def cells(self) -> tuple[Cell, ...]:
         """The road. A cell stays on it while its node is away."""
+        for dialect in self.dialects.values():
+            self._seen_cells.update(dialect.cells)
         return self._given_cells or tuple(sorted(self._seen_cells))
 
     @property
@@ -69,14 +83,15 @@ class E2Nodes:
         try:
             if objection := self._ric.cannot_serve(info.name):
                 raise E2Error(objection)
-            self.dialects[info.name] = open_dialect(info, self._settings.of_node(info.name))
+            settings = self._settings.of_node(info.name)
+            self.dialects[info.name] = open_dialect(info, settings, self._directory)
         except E2Error as error:
             self._unreadable[info.name] = str(error)
         else:
             self._seen_cells.update(self.dialects[info.name].cells)
 
     def disconnected(self, name: str) -> None:
-        for table in (self.infos, self.dialects, self._unreadable, self._asked):
+        for table in (self.infos, self.dialects, self._unreadable, self._asked, self._logged_notes):
             table.pop(name, None)
         for source in self._sources:
             source.forget(name)
@@ -84,7 +99,8 @@ class E2Nodes:
 
     def review(self, demands: Demands) -> bool:
         """Work out who is steered. Returns whether anything may have changed."""
-        basis = (demands, [dialect.offers for dialect in self.dialects.values()])
+        self._log_notes()
+        basis = (demands, [(dialect.offers, dialect.cells) for dialect in self.dialects.values()])
         if basis == self._reviewed:
             return False
         self._reviewed = basis
@@ -95,10 +111,11 @@ class E2Nodes:
         self.steered, self.owners, self.control_nodes, self.requests = {}, {}, {}, {}
         self.readers = {}
         for dialect in everyone:
-            if road.intersection(dialect.cells):
+            if road.intersection(dialect.cells) or (dialect.learns_cells and not dialect.cells):
                 refusal = self.refusal(dialect, demands) or self._clash(dialect)
                 if refusal := refusal or self._subscribe(dialect):
                     self.refused[dialect.name] = refusal
+                    self._unsubscribe(dialect.name)
                     continue
                 self.owners.update((cell, dialect) for cell in dialect.cells if cell in road)
                 self.control_nodes[dialect.name] = control_node(dialect, everyone)
@@ -113,14 +130,24 @@ class E2Nodes:
         for name in self.steered.keys() - before.keys():
             own = ", ".join(map(format_cell, self.steered[name].cells)) or "none"
             log.info("Chose the node %s (cells: %s)", name, own)
-            for note in self.steered[name].notes:
-                log.warning("%s", note)
+        self._log_notes()
         return True
+
+    def _log_notes(self) -> None:
+        for name, dialect in self.steered.items():
+            for note in dialect.notes[self._logged_notes.get(name, 0) :]:
+                log.warning("%s", note)
+            self._logged_notes[name] = len(dialect.notes)
 
     @property
     def longest_silence_s(self) -> float:
         """A report that is older than this is not fresh."""
-        return max(self.requests.values(), default=0.0)
+        return max(map(self._silence_s, self.steered.values()), default=0.0)
+
+    def _silence_s(self, dialect: Dialect) -> float:
+        settings = self._settings
+        least_s = SIMULATOR_SILENCE_S if dialect.simulated else SILENT_PERIODS * settings.period_s
+        return max(settings.silence_s, least_s)
 
     def found_lacking(self, needs: Set[str]) -> set[Cell]:
         """Only its reports show what a simulator leaves out, perhaps since the last review."""
@@ -142,6 +169,12 @@ class E2Nodes:
         return self._ric.cannot_control(dialect) if demands.controls else None
 
     def _clash(self, dialect: Dialect) -> str | None:
+        first = next(iter(self.steered.values()), dialect)
+        if isinstance(dialect, KpmDialect) != isinstance(first, KpmDialect):
+            return (
+                f"one of it and {first.name} reports by KPM and the other by RRC, and they keep "
+                "time differently: steer them with two xApps, chosen by `nodes`"
+            )
         for cell in dialect.cells:
             if cell in self.owners:
                 return (
@@ -152,7 +185,6 @@ class E2Nodes:
 
     def _subscribe(self, dialect: Dialect) -> str | None:
         """A request names only cells that the settings fix, so a new cell changes no other's."""
-        settings = self._settings
         if dialect.name not in self._asked:  # Encoding a long road's anew would cost a slot.
             try:
                 self._asked[dialect.name] = [
@@ -164,10 +196,14 @@ class E2Nodes:
                 return str(error)
             if dialect.settings.kpm_version == 4 and not self._given_cells:
                 dialect.note(f"{dialect.name} is asked for no neighbour by label: set `cells`")
-        least_s = SIMULATOR_SILENCE_S if dialect.simulated else SILENT_PERIODS * settings.period_s
         for source, one in self._asked[dialect.name]:
             self.readers[dialect.name, one.function] = source
             request = Request(dialect.name, one.function, one.trigger, one.actions)
-            self.requests[request] = max(settings.silence_s, least_s)
+            self.requests[request] = self._silence_s(dialect) if one.periodic else math.inf
         self.steered[dialect.name] = dialect
         return None
+
+    def _unsubscribe(self, name: str) -> None:
+        if self._asked.pop(name, None) is not None:
+            for source in self._sources:
+                source.forget(name)

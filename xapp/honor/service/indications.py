@@ -12,12 +12,14 @@ from honor.service.e2_nodes import E2Nodes
 from honor.service.settings import XappSettings
 from honor.sources.interface import Arrival, Source
 from honor.sources.kpm.source import KpmSource
+from honor.sources.rrc.source import RrcSource
 
 
 def open_sources(
-    settings: XappSettings, heard: Callable[[E2Message], None], dropped: Counter[str]
+    settings: XappSettings, heard: Callable[[E2Message | str], None], dropped: Counter[str]
 ) -> list[Source]:
-    return [KpmSource(settings.period_ms, settings.deadline_s, heard, dropped)]
+    parts = settings.period_ms, settings.deadline_s, heard, dropped
+    return [KpmSource(*parts), RrcSource(*parts)]
 
 
 class Indications:
@@ -48,7 +50,10 @@ class Indications:
             return
         self._counters.indications += 1
         node, request = self._nodes.steered.get(indication.node), self._ric.request_of(indication)
-        source = request and self._nodes.readers.get((request.node, request.function))
+        if request:
+            source = self._nodes.readers.get((request.node, request.function))
+        else:
+            source = next((s for s in self._sources if s.awaits_answer(indication.node)), None)
         if node and source:
             source.add(node, indication)
             self.poll_soon()
@@ -58,6 +63,10 @@ class Indications:
     def poll_soon(self) -> None:
         if self._cancel_soon is None:
             self._poll_when_dry(self._clock.now(), None)
+
+    def problems(self) -> dict[str, str]:
+        now = self._clock.now()
+        return {node: text for each in self._sources for node, text in each.problems(now).items()}
 
     def catch_up(self) -> bool:
         """The RIC waits for us. Returns whether we still steer."""

@@ -49,5 +49,13 @@ class Source(ABC):
     def due_at(self) -> float | None:
         """When to poll even if no indication comes: at a deadline, or to read a file's lines."""
 
+    def awaits_answer(self, node: str) -> bool:
+        """Whether a report on demand is due from it. That can overtake its subscription's id."""
+        return False
+
+    def problems(self, now: float) -> Mapping[str, str]:
+        """By node, why its measurements cannot be had or used."""
+        return {}
+
     def forget(self, node: str) -> None:  # noqa: B027
         """That node has disconnected."""

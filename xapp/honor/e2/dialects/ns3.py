@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from honor.cells import Cell, nci_of, nr_cgi
 from honor.e2.codec import E2Error
-from honor.e2.dialect import Dialect, NodeInfo, Part
+from honor.e2.dialect import KpmDialect, NodeInfo, Part
 from honor.e2.e2ap.messages import NodeId, RanFunction
 from honor.e2.kpm import Record
 from honor.e2.settings import NodeSettings
@@ -60,7 +60,7 @@ def named(node: NodeInfo, short_name: bytes) -> RanFunction | None:
     return next((f for f in node.functions if short_name in f.definition), None)
 
 
-class Ns3Node(Dialect):
+class Ns3Node(KpmDialect):
     answers = False
     simulated = True
 

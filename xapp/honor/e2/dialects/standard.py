@@ -2,16 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import ceil
 
 from honor.cells import NCI_BITS, Cell, format_cell, nr_cgi
-from honor.e2 import f1, kpm, profile, quick, rc
+from honor.e2 import kpm, profile, quick, rc
 from honor.e2.codec import E2Error
-from honor.e2.dialect import HEARTBEAT, UE_REPORTS, Dialect, NodeInfo, Part, RcControl, Subscription
-from honor.e2.e2ap.messages import Action, Indication, RanFunction
+from honor.e2.dialect import (
+    HEARTBEAT,
+    UE_REPORTS,
+    KpmDialect,
+    NodeInfo,
+    Part,
+    RcControl,
+    Subscription,
+)
+from honor.e2.e2ap.messages import Action, Indication
+from honor.e2.functions import Styles, control_function, functions, monitor_functions
 from honor.e2.kpm import Column, Record
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
@@ -25,7 +33,7 @@ _PER_CELL = frozenset(quantity.value for quantity in QUANTITIES)
 _QUIET_HEARTBEATS = 3  # So many in a row span a whole period, whichever indication comes first.
 
 
-class Standard(Dialect):
+class Standard(KpmDialect):
     def __init__(self, node: NodeInfo, settings: NodeSettings, vehicles: Vehicles) -> None:
         super().__init__(node, settings, {**profile.NAMES, "connected_ues": profile.CONNECTED_UES})
         self._vehicles = vehicles
@@ -56,24 +64,19 @@ class Standard(Dialect):
         self._columns: tuple[Column, ...] = ()
         self._heartbeats_since_ues = Counter[Cell]()
 
-        control = next(iter(_functions(node, rc.SHORT_NAME, "3")), None)
-        services = rc.FunctionDefinition({})
+        control_id, services = None, rc.FunctionDefinition({})
         try:
-            services = rc.decode_function(control.definition) if control else services
+            control_id, services = control_function(node) or (None, services)
         except E2Error as error:
             self.notes.append(f"{node.name} cannot be steered: its RC function is {error}")
-        self.rc_function = control.id if control and services.offers(rc.Service.HANDOVER) else None
+        self.rc_function = control_id if services.offers(rc.Service.HANDOVER) else None
         self.clusters = profile.SECONDARY_CELL in self._offered and all(
             services.offers(service) for service in rc.Service
         )
 
     def _announced_cells(self, node: NodeInfo) -> tuple[Cell, ...]:
-        cells: list[Cell] = []
-        for request in node.f1_setups:
-            with suppress(E2Error):  # Several nodes put a placeholder there.
-                cells += f1.served_cells(request)
-        if cells:
-            return tuple(dict.fromkeys(cells))
+        if cells := node.served_cells():
+            return tuple(cells)
         cell = rc.first_cell(node.id.plmn, node.id.id, node.id.bits)
         self.notes.append(
             f"{node.name} lists no cells in its E2 setup, so {format_cell(cell)} is assumed; "
@@ -253,27 +256,17 @@ class Standard(Dialect):
         )
 
 
-def _functions(node: NodeInfo, short_name: str, model: str) -> list[RanFunction]:
-    """Each node picks its own function ids. The OID ends in the service model's number."""
-    oid = re.compile(rf"1\.3\.6\.1\.4\.1\.53148\.1\.\d+\.2\.{model}")
-    by_oid = [f for f in node.functions if oid.fullmatch((f.oid or "").strip("\0 "))]
-    by_name = [f for f in node.functions if short_name.encode() in f.definition[:200]]
-    return by_oid + by_name
-
-
-def _monitor(node: NodeInfo) -> tuple[int, Mapping[int, Mapping[str, int | None]]]:
-    """The id and styles of the first KPM function that reports per UE. KPM 1 may stand before."""
-    problem = f"{node.name} offers no E2SM-KPM function"
-    for function in _functions(node, kpm.SHORT_NAME, "2"):
-        try:
-            styles = kpm.decode_function(function.definition).styles
-        except E2Error as error:
-            problem = f"the KPM function of {node.name} is {error}"
-            continue
+def _monitor(node: NodeInfo) -> tuple[int, Styles]:
+    for function_id, styles in monitor_functions(node):
         if kpm.UE_STYLE in styles:
-            return function.id, styles
-        problem = f"{node.name} reports nothing per UE: it lacks KPM report style 4"
-    raise E2Error(problem)
+            return function_id, styles
+    for function in functions(node, kpm.SHORT_NAME, "2"):
+        try:
+            kpm.decode_function(function.definition)
+        except E2Error as error:
+            raise E2Error(f"the KPM function of {node.name} is {error}") from error
+        raise E2Error(f"{node.name} reports nothing per UE: it lacks KPM report style 4")
+    raise E2Error(f"{node.name} offers no E2SM-KPM function")
 
 
 def _last_reliable(report: kpm.Report) -> Sequence[Record]:

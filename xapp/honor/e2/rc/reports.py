@@ -140,6 +140,19 @@ def decode_ue_id(data: bytes) -> UeId:
 
 def encode_copy(values: Values) -> bytes:
     """Format 1. A UE id is the parameter `UE_ID`."""
+    elements = []
+    for id_, value in values.items():  # By hand, as `quick_copy` reads it.
+        if isinstance(value, int):
+            size = (max(value, ~value).bit_length() + 8) // 8
+            kind, content = _INTEGER, value.to_bytes(size, signed=True)
+        else:
+            kind, content = _OCTETS, value
+        if len(content) >= 128 or not 0 < id_ <= 65536:
+            break
+        head = (id_ - 1).to_bytes(2) if id_ <= 256 else b"\x10" + (id_ - 1).to_bytes(2)
+        elements.append(head + kind + len(content).to_bytes(1) + content)
+    if values and len(elements) == len(values):
+        return (len(values) - 1).to_bytes(3) + b"".join(elements)
     return _encode("format1", {"ranP-List": _parameters(values)})
 
 

@@ -58,8 +58,11 @@ def results_tree(data: bytes) -> Tree:
 
 
 def decode(data: bytes) -> MeasurementReport:
+    return from_results(results_tree(data))
+
+
+def from_results(results: Tree) -> MeasurementReport:
     """Beams, secondary cells and the cells of other radio technologies are passed over."""
-    results = results_tree(data)
     primary = min(results["serving"], key=lambda entry: entry["servCellId"])
     form, neighbours = results.get("neighbours", (None, None))
     others = [*(neighbours if form == "nr" else ())]

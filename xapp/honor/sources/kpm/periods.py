@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from honor.e2.dialect import Dialect, Part
+from honor.e2.dialect import KpmDialect, Part
 from honor.sources.kpm.backlog import STALE_PERIODS, Backlog
 from honor.sources.kpm.clocks import RoadClock, Unusable
 from honor.sources.kpm.slot import SlotReports
@@ -44,7 +44,9 @@ class Joiner:
         due_at = min((slot.due_at for slot in self._open.values()), default=math.inf)
         return None if due_at == math.inf else due_at
 
-    def add(self, node: Dialect, part: Part, now: float, *, gap: bool = False) -> Unusable | None:
+    def add(
+        self, node: KpmDialect, part: Part, now: float, *, gap: bool = False
+    ) -> Unusable | None:
         if part.time_ms is None:
             number = self._clock.place_by_arrival(
                 node.name, now, part.kind if node.simulated else None

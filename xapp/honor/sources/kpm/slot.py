@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from honor.cells import Cell
-from honor.e2.dialect import Dialect, Part
+from honor.e2.dialect import KpmDialect, Part
 from honor.e2.ue import UeId
 from honor.reports import QUANTITIES, SCALARS, Report, Vehicle
 from honor.snapshot import Snapshot
@@ -13,7 +13,7 @@ from honor.snapshot import Snapshot
 class _Source:
     """What one cell, or one anchor, has sent."""
 
-    node: Dialect
+    node: KpmDialect
     kinds: set[str] = field(default_factory=set)
     reports: dict[Vehicle, Report] = field(default_factory=dict)
     ue_ids: dict[Vehicle, UeId] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class SlotReports:
         self.ue_ids: dict[Vehicle, UeId] = {}
         """To echo in a control. After `snapshot`, each is from the cell that it shows."""
 
-    def add(self, node: Dialect, part: Part) -> None:
+    def add(self, node: KpmDialect, part: Part) -> None:
         source = self._sources.get((node.name, part.cell))
         if source is None:
             source = self._sources[node.name, part.cell] = _Source(node)
@@ -44,7 +44,7 @@ class SlotReports:
             source.reports[report.vehicle] = _joined(known, report) if known else report
             source.ue_ids[report.vehicle] = self.ue_ids[report.vehicle] = ue
 
-    def complete(self, node: Dialect) -> bool:
+    def complete(self, node: KpmDialect) -> bool:
         sources = (self._sources.get((node.name, cell)) for cell in node.cells or (None,))
         return all(source is not None and source.whole for source in sources)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from honor.cells import Cell
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
-from honor.e2.dialect import Dialect, Part, Subscription
+from honor.e2.dialect import Dialect, KpmDialect, Part, Subscription
 from honor.e2.e2ap.messages import Indication
 from honor.ric.interface import E2Message
 from honor.sources.interface import Arrival, Source
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 class _Waiting(NamedTuple):
     number: int
-    node: Dialect
+    node: KpmDialect
     indication: E2Message
 
 
@@ -46,13 +46,14 @@ class KpmSource(Source):
         self._waiting: dict[str, dict[bytes, _Waiting]] = {}
 
     def subscriptions(self, node: Dialect, road_cells: Sequence[Cell]) -> Sequence[Subscription]:
-        return node.subscriptions(road_cells, self._period_ms)
+        is_kpm = isinstance(node, KpmDialect)
+        return node.subscriptions(road_cells, self._period_ms) if is_kpm else ()
 
     def add(self, node: Dialect, indication: E2Message) -> None:
         waiting = self._waiting.setdefault(node.name, {})
         if indication.pdu in waiting or len(waiting) >= MAX_WAITING:
             self._dropped["overload"] += 1
-        else:
+        elif isinstance(node, KpmDialect):
             waiting[indication.pdu] = _Waiting(self._received, node, indication)
             self._received += 1
 

@@ -1,0 +1,1 @@
+"""RRC MeasurementReports from any of their ways, joined into one stream of Snapshots."""
