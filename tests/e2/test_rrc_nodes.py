@@ -7,14 +7,14 @@ import pytest
 
 from e2.rrc_rig import START_MS, Rig
 from e2.test_fuzz import ROUNDS, mutations
+from e2.test_real_ran import octets, vectors
 from honor.cells import TEST_PLMN, Road, format_cell, nr_cgi
 from honor.controller import campaign_controller, steer
 from honor.decision import Control
 from honor.e2 import e2ap, e42, rc, rrc
 from honor.e2.codec import E2Error
-from honor.e2.dialects import detect, open_dialect
 from honor.e2.dialect import NodeInfo
-from e2.test_real_ran import octets, vectors
+from honor.e2.dialects import detect, open_dialect
 from honor.e2.e2ap import messages as m
 from honor.e2.rc import reports
 from honor.e2.rc.reports import Trigger

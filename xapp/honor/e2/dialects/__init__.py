@@ -47,7 +47,7 @@ def open_dialect(
             return wineslab.Wineslab(node, settings)
         if name == "orange":
             return orange.Orange(node, settings)
-        is_part = node.id.du_id is not None or node.id.cu_up_id is not None
+        is_part = (node.id.du_id is None) != (node.id.cu_up_id is None)
         if name == "standard" and (not is_part or _has_kpm_levels(node, settings)):
             return standard.Standard(node, settings, directory.vehicles)
         pcis = {cell: pci for cell, pci in node.served_cells().items() if pci is not None}

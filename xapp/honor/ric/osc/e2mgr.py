@@ -50,6 +50,8 @@ class _Node(_Record):
     global_nb_id: _GlobalId
     gnb: _Station | None = None
     enb: _Station | None = None
+    du_id: str = ""
+    cu_up_id: str = ""
 
 
 _STATES = TypeAdapter(list[_State] | None)
@@ -91,5 +93,6 @@ def _node_info(name: str, node: _Node) -> NodeInfo:
         with suppress(ValueError):  # The dialect says so if it then has to assume the cells.
             if component.interface == "f1":
                 f1_setups.append(bytes.fromhex(base64.b64decode(component.request).decode()))
-    node_id = NodeId(plmn, int(bits, 2), len(bits), "eNB" if node.enb else "gNB")
+    du_id, cu_up_id = (int(id_) if id_ else None for id_ in (node.du_id, node.cu_up_id))
+    node_id = NodeId(plmn, int(bits, 2), len(bits), "eNB" if node.enb else "gNB", du_id, cu_up_id)
     return NodeInfo(name, node_id, functions, tuple(f1_setups))
