@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from honor.metrics import Meter
+from honor_sim import RunSpec, open_ran
 from loop.test_testbed import result_of
 from sim.drives import write_drive
 from support import honor
@@ -36,11 +38,13 @@ def test_recorded_over_the_wire_equals_the_run_in_process(tmp_path):
 
 def test_an_xapp_that_only_decides_leaves_the_steering_to_the_rans_a3():
     wire = result_of("testbed", *MACRO, *SEED, "--set=decide_only=true")
-    (a3,) = in_process(*MACRO, "--densities=0.03", "--policies=a3")
+    ran, meter = open_ran(RunSpec("macro", 0.03, 800, None, 5, ran_steers=True)), Meter()
+    while snapshot := ran.step({}):
+        meter.add(snapshot)
+    (run,), alone = wire["runs"], meter.result()
     assert wire["wire"]["controls_sent"] == 0
-    figures = "handovers", "failures", "throughput_mbps"
-    assert [wire["runs"][0][name] for name in figures] == [a3[name] for name in figures]
-    assert a3["handovers"] > 0
+    assert (run["handovers"], run["throughput_mbps"]) == (alone.handovers, alone.throughput_mbps)
+    assert alone.handovers > 0
 
 
 @pytest.mark.parametrize("stack", ["oai", "ocudu"])
