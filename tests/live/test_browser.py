@@ -12,7 +12,7 @@ from honor.cells import Road
 from honor.e2.node import Node
 from honor.oam.live import watch
 from honor.snapshot import Snapshot
-from honor.traces import Provenance, write_trace
+from honor.traces import Names, Provenance, write_trace
 from scripted_ric import CELLS, A, B, C, car, running, started
 from support import HONOR
 
@@ -80,6 +80,20 @@ async def test_a_trace_plays_and_seeks(visit, tmp_path):
             await expect(page.locator(".cell").first).to_contain_text("UE 5")
             await expect(page.locator("#handovers tr")).to_have_count(0)
     assert process.returncode == 0
+
+
+async def test_an_imported_trace_shows_the_logs_own_names_as_text(visit, tmp_path):
+    slots = [Snapshot(slot, CELLS, (car(5, A if slot < 2 else B, best=B),)) for slot in range(4)]
+    names = Names({A: "356@1300", B: MARKUP, C: "358"}, {5: "Car-A"})
+    write_trace(tmp_path / "t.parquet", Road(CELLS), Provenance("import", names=names), slots)
+    async with command("view", tmp_path, "--json") as process:
+        url = json.loads(await process.stdout.readline())["url"]
+        async with visit(url) as (page, expect):
+            await expect(page.locator("#handovers tr")).to_contain_text(f"Car-A356@1300{MARKUP}")
+            await expect(page.locator("#why")).to_contain_text("UE Car-A: 356@1300")
+            await expect(page.locator(".cell").nth(1)).to_contain_text("UE Car-A")
+            await expect(page.locator(".cell h3").first).to_contain_text("Cell 356@1300")
+            assert await page.locator("img").count() == 0
 
 
 async def test_the_test_bed_shows_the_road_beside_its_paired_run(visit):

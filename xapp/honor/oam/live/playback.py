@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from honor.cells import format_cell
 from honor.controller import Controller, Rules
 from honor.errors import InputError
 from honor.oam.http import served
@@ -40,6 +41,8 @@ class Playback:
         explainer = make_policy(policy, road, model) if policy else None
         rule = make_policy(baseline, road)
         origin, clip, following = _clip(trace, start_s)
+        if not all(cells for snapshot in clip for cells in snapshot.reports.serving_cells):
+            raise InputError(f"{trace.name} is a channel trace: it names no serving cell to show")
         for name, used in ((policy, explainer), (baseline, rule)):
             if used and (lacking := _lacking(used, clip)):
                 raise InputError(f"{trace.name} never reports {lacking}, which {name} needs")
@@ -53,7 +56,11 @@ class Playback:
             if controller:
                 controller.decide(snapshot)
             self.feed.add(snapshot, baseline=shadow.follow(snapshot, rules))
+        names = trace.provenance.names
+        shown = {vehicle for snapshot in clip for vehicle in snapshot.reports.vehicle.tolist()}
         self._about = {
+            "cell_names": {format_cell(cell): name for cell, name in names.cells.items()},
+            "vehicle_names": {v: names.vehicles[v] for v in shown & names.vehicles.keys()},
             "source": "trace",
             "trace": trace.name,
             "first_slot": origin,

@@ -19,15 +19,15 @@ function tile(story, cell, frame, nodes) {
   return html(
     "div",
     { class: `cell${trouble.length ? " troubled" : ues.length ? " busy" : ""}` },
-    html("h3", {}, `${cell.vap ? "VAP" : "Cell"} ${story.number(cell.id)}`, html("em", {}, trouble.join(", "))),
-    html("small", {}, cell.id),
+    html("h3", {}, `${cell.vap ? "VAP" : "Cell"} ${story.cellName(cell.id)}`, html("em", {}, trouble.join(", "))),
+    !story.about.cell_names?.[cell.id] && html("small", {}, cell.id),
     name && html("small", { class: "node" }, name),
     ues.slice(0, LISTED_UES).map((ue) =>
       html(
         "p",
         { class: "ue" },
         dot(ue.id),
-        html("span", {}, `UE ${ue.id}`),
+        html("span", {}, `UE ${story.ueName(ue.id)}`),
         ue.cells[0] === cell.id && html("small", {}, `${fixed(ue.sinr_db, 0)} dB`),
       ),
     ),
@@ -48,7 +48,9 @@ export function timeline(story, index, width) {
   const rows = story.about.cells.length;
   if (!frames.length || !rows) return [];
   const rowPx = Math.min(20, 150 / rows);
-  const [left, height, now] = [28, rows * rowPx + 8, frames.at(-1).slot];
+  const names = story.about.cells.map((cell) => String(story.cellName(cell.id)));
+  const namePx = Math.min(7 * Math.max(...names.map((name) => name.length)), width / 3);
+  const [left, height, now] = [Math.max(28, namePx + 8), rows * rowPx + 8, frames.at(-1).slot];
   const x = (slot) => width - 8 - (((now - slot) * story.about.slot_s) / WINDOW_S) * (width - left - 8);
   const y = (number) => 4 + (number - 0.5) * rowPx;
   const paths = new Map();
@@ -71,10 +73,10 @@ export function timeline(story, index, width) {
       { width, height, role: "img", "aria-label": "Each UE's serving cell over time" },
       labelled.map((number) => [
         svg("line", { class: "grid", x1: left, x2: width, y1: y(number), y2: y(number) }),
-        svg("text", { class: "axis", x: left - 6, y: y(number) + 3.5 }, number),
+        svg("text", { class: "axis", x: left - 6, y: y(number) + 3.5 }, names[number - 1]),
       ]),
       [...paths].slice(-MAX_LINES).map(([id, path]) =>
-        svg("path", { class: "track", d: `${path.d}H${x(path.slot)}`, style: { color: ueColour(id) } }, svg("title", {}, `UE ${id}`)),
+        svg("path", { class: "track", d: `${path.d}H${x(path.slot)}`, style: { color: ueColour(id) } }, svg("title", {}, `UE ${story.ueName(id)}`)),
       ),
     ),
   ];

@@ -33,7 +33,7 @@ function known(story, slot) {
     .map((entry) => (entry.settled > slot ? { ...entry, outcome: "sent" } : entry));
 }
 
-const place = (story, cells) => cells.map((cell) => story.number(cell)).join("+");
+const place = (story, cells) => cells.map((cell) => story.cellName(cell)).join("+");
 
 /** Of a cluster, a member that leaves and one that joins. */
 function step(entry, field, digits) {
@@ -47,7 +47,7 @@ const row = (story, entry, chosen) =>
     "tr",
     { "data-key": entry.key, tabindex: 0, class: chosen ? "chosen" : null },
     html("td", {}, story.clock(entry.slot)),
-    html("td", {}, dot(entry.vehicle), entry.vehicle),
+    html("td", {}, dot(entry.vehicle), story.ueName(entry.vehicle)),
     html("td", { title: entry.source.join(" ") }, place(story, entry.source)),
     html("td", { title: entry.target.join(" ") }, place(story, entry.target)),
     html("td", {}, step(entry, "sinr_db", 1)),
@@ -73,10 +73,10 @@ function compromise(story, entry, best) {
   const taker = (cell) => others.find((other) => other.target.includes(cell) && !other.source.includes(cell));
   const [heir, rival] = [taker(entry.source[0]), taker(wanted)];
   if (heir && worth(entry.source[0]) > worth(entry.target[0])) {
-    return `It made room for UE ${heir.vehicle}: the matching maximises the sum of all values.`;
+    return `It made room for UE ${story.ueName(heir.vehicle)}: the matching maximises the sum of all values.`;
   }
-  const fate = rival ? `went to UE ${rival.vehicle}` : "may have been full or closed";
-  return `Cell ${story.number(wanted)} was worth more to it, but ${fate}.`;
+  const fate = rival ? `went to UE ${story.ueName(rival.vehicle)}` : "may have been full or closed";
+  return `Cell ${story.cellName(wanted)} was worth more to it, but ${fate}.`;
 }
 
 function explanation(story, entry) {
@@ -108,7 +108,7 @@ function why(story, entry) {
   const cells = [...involved, ...others.slice(0, Math.max(CANDIDATES - involved.size, 0))].sort(ranked);
   const values = bars(cells.map((cell) => entry.values[cell]), 2);
   const sinrs = bars(cells.map((cell) => entry.sinr_db[cell]), 1);
-  const title = `Why UE ${entry.vehicle}: ${place(story, entry.source)} → ${place(story, entry.target)}`;
+  const title = `Why UE ${story.ueName(entry.vehicle)}: ${place(story, entry.source)} → ${place(story, entry.target)}`;
   return [
     html("h2", {}, title, html("small", {}, `at ${story.clock(entry.slot)}, slot ${entry.slot}`)),
     html(
@@ -116,7 +116,7 @@ function why(story, entry) {
       {},
       html("tr", {}, html("th", { colspan: 2 }, "Cell"), html("th", { colspan: 2 }, "Value"), html("th", { colspan: 2 }, "Reported SINR, dB")),
       cells.map((cell, at) =>
-        html("tr", { class: role(cell) }, html("td", { title: cell }, story.number(cell)), html("td", {}, role(cell)), values[at], sinrs[at]),
+        html("tr", { class: role(cell) }, html("td", { title: cell }, story.cellName(cell)), html("td", {}, role(cell)), values[at], sinrs[at]),
       ),
     ),
     html("p", { class: "note" }, explanation(story, entry)),

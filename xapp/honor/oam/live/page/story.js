@@ -60,6 +60,15 @@ export class Story {
     return this.#numbers.get(cell) ?? cell;
   }
 
+  /** What the imported log calls a cell, or else its place on the road. */
+  cellName(cell) {
+    return this.about.cell_names?.[cell] ?? this.number(cell);
+  }
+
+  ueName(id) {
+    return this.about.vehicle_names?.[id] ?? id;
+  }
+
   clock(slot) {
     const tenths = Math.max(Math.round((slot - this.about.first_slot) * this.about.slot_s * 10), 0);
     const seconds = ((tenths % 600) / 10).toFixed(1).padStart(4, "0");
