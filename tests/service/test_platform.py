@@ -201,3 +201,11 @@ async def test_a_decision_that_outlasts_its_reports_is_not_sent(ric):
         xapp.steering.steer_with(Slow(road), road)
         await until(lambda: ric.report(car(1, A)) or xapp.status()["controls"]["lost"])
         assert (xapp.status()["controls"]["sent"], xapp.controller.pending) == (0, {})
+
+
+async def test_cells_that_no_node_has_are_an_open_problem(ric, caplog):
+    # The PLMN is typed as its digits, where the nodes have its octets.
+    async with running(ric, subscribed=0, cells=["001001-000000011"]) as xapp:
+        await until(lambda: "no node has 001001-000000011" in caplog.text)
+        _, status = await get(xapp, "/ric/v1/status")
+        assert "no node has 001001-000000011" in json.dumps(json.loads(status)["problems"])

@@ -72,6 +72,11 @@ class E2Nodes:
         return self._given_cells or tuple(sorted(self._seen_cells))
 
     @property
+    def cells_on_no_node(self) -> list[Cell]:
+        """Those of the setting `cells` that no node has ever had, once a node has named its own."""
+        return sorted(set(self.cells) - self._seen_cells) if self._seen_cells else []
+
+    @property
     def road(self) -> Road | None:
         return self._settings.road(self.cells) if self.cells else None
 

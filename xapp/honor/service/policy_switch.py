@@ -168,6 +168,9 @@ class PolicySwitch:
         beyond = ", ".join(map(format_cell, sorted(nodes.unaddressable)))
         problem = f"the nodes' controls cannot name {beyond}, so no vehicle is sent there"
         self._problems.report("unaddressable cells", problem if beyond else None)
+        absent = ", ".join(map(format_cell, nodes.cells_on_no_node))
+        problem = f"no node has {absent}: `honor doctor` lists the nodes' cells"
+        self._problems.report("cells", problem if absent else None)
         for topic, named in (
             ("closed cells", rules.forbidden | rules.draining),
             ("steered cells", rules.steered_cells or frozenset()),
