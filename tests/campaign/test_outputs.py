@@ -40,3 +40,9 @@ def test_results_replace_those_of_their_scenario_and_others_only_by_force(result
         write_results(results, tmp_path)
     write_results(results, tmp_path, force=True)
     assert "dt" in (tmp_path / "summary.md").read_text()
+
+
+def test_a_nul_in_a_path_is_exit_2_and_no_traceback(tmp_path):
+    (tmp_path / "road.yaml").write_text('kind: macro\nsites: "a\\0b.csv"')
+    done = honor("evaluate", "--scenario", tmp_path / "road.yaml", "--seeds", 0)
+    assert done.returncode == 2 and "NUL" in done.stderr

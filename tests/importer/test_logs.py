@@ -281,3 +281,14 @@ def fuzz_once(folder, seed):
 
 def test_damaged_logs_and_maps_import_soundly_or_are_refused(tmp_path):
     assert 10 < sum(fuzz_once(tmp_path, seed) for seed in range(60)) < 50
+
+
+def test_a_spreadsheets_serial_dates(imported):
+    export = rows((46053.3333333333, 7, 1), (46053.3333449074, 7, 1))
+    result, (first, second) = imported(export, MAP.replace("time: ms", "time: days"))
+    assert (result.road.slot_s, second.slot - first.slot) == (1.0, 1)
+
+
+def test_a_column_may_have_another_decimal_mark_than_the_rest(imported):
+    export = EXPORT.replace(",", ";").replace("3.25", "3,25")
+    assert imported(export, MAP)[1] == imported(EXPORT, MAP)[1]

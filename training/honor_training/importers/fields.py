@@ -69,7 +69,9 @@ class Fields:
         cast, odd = self.batch[f"n{column}"], self.batch[f"odd{column}"]
         values, filled = np.array(cast, dtype=np.float64), np.asarray(cast.is_valid())
         if odd.null_count < self.rows:
-            mark = self._layout.table.mark
+            # A spreadsheet changes the decimal mark only in the columns that it took for numbers.
+            own_mark = spelling.decimal_mark(odd.drop_null().unique()[:100].to_pylist())
+            mark = own_mark or self._layout.table.mark
             parsed, index = self.distinct(
                 f"odd{column}", column, lambda text: spelling.number(text, mark), strict
             )

@@ -139,7 +139,7 @@ _Ratio = Annotated[Literal["db", "linear", "3gpp"], _Unit]
 
 
 class Units(_Part):
-    time: Annotated[Literal["s", "ms", "us", "ns", "date"], _Unit]
+    time: Annotated[Literal["days", "s", "ms", "us", "ns", "date"], _Unit]
     rsrp: Annotated[Literal["dbm", "mw", "w", "3gpp"], _Unit] = "dbm"
     rsrq: _Ratio = "db"
     sinr: _Ratio = "db"

@@ -11,7 +11,7 @@ from honor_training.importers.map_file import ColumnMap, Labelled, Measured
 from honor_training.importers.quantities import UNITS, map_key
 from honor_training.importers.tables import NotALog, Table, table_with
 
-_PER_SECOND = {"s": 1, "ms": 1e3, "0.1ms": 1e4, "us": 1e6, "ns": 1e9}
+_PER_SECOND = {"days": 1 / 86_400, "s": 1, "ms": 1e3, "0.1ms": 1e4, "us": 1e6, "ns": 1e9}
 _PER_MBPS = {"bps": 1e6, "kbps": 1e3, "mbps": 1}
 
 

@@ -76,7 +76,8 @@ class RowReader:
                 time_s = self._dates.seconds(texts)
             except AmbiguousDate as error:
                 raise fields.refusal(error.args[0], column, error.args[1]) from None
-            cause = f"is not a date {self._dates.wanted}: set units.time, or `time_format`"
+            cause = f"is not a date {self._dates.wanted}: set `time_format`, or units.time"
+            cause += " (a spreadsheet's serial dates are `days`)"
         else:
             if (cut := pc.match_substring_regex(texts, spelling.SHORTENED)).true_count:
                 raise fields.refusal(cut.index(True).as_py(), column, spelling.SHORTENED_CAUSE)

@@ -22,7 +22,8 @@ import webencodings
 from honor.errors import InputError
 from honor_training.importers.spelling import decimal_mark
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", *_JSON_SUFFIXES)
 MAX_LINE_CHARS = 100_000
 MAX_COLUMNS = 5000
 _HEADER_LINES = 50
@@ -96,7 +97,7 @@ def open_table(
         return _Parquet(path)
     with _text(path, encoding) as file:
         lines = list(islice(_lines(file, path), _HEADER_LINES + _SAMPLE_LINES))
-    if "".join(lines[:5]).lstrip().startswith("{"):
+    if path.suffix.lower() in _JSON_SUFFIXES or "".join(lines[:5]).lstrip().startswith("{"):
         return _JsonLines(path, encoding)
     return _Delimited(path, lines, is_key, encoding, mark)
 
