@@ -18,11 +18,11 @@ from dataclasses import replace
 from honor.cells import Road, simulated_cell
 from honor.e2 import e2ap, kpm, node, rc
 from honor.e2.e2ap import messages as m
+from honor.e2.transport.link import join
 from honor.e2.ue import gnb_ue_id
 from honor.snapshot import Snapshot, VehicleReport
 from honor_bridge.address import Address
 from honor_bridge.bridge import Bridge
-from honor_bridge.link import join
 from honor_bridge.nodes.network import Network
 from honor_bridge.settings import BridgeSettings
 

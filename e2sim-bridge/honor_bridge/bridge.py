@@ -11,12 +11,12 @@ from typing import Any
 
 from aiohttp import web
 
+from honor.e2.transport import sctp
+from honor.e2.transport.link import Peer, join
 from honor.errors import cannot_listen
 from honor.metrics import Meter
 from honor.policies.huc.metrics import meter_for
-from honor_bridge import sctp
 from honor_bridge.dialing import Dialer
-from honor_bridge.link import Peer, join
 from honor_bridge.nodes.agent import WireCounts
 from honor_bridge.nodes.network import Network
 from honor_bridge.nodes.stacks import open_network

@@ -15,9 +15,9 @@ from contextlib import suppress
 from typing import Protocol
 
 from honor.e2.e2ap.messages import SetupFailure, SetupResponse
-from honor_bridge import sctp
+from honor.e2.transport import sctp
+from honor.e2.transport.link import Link, Peer
 from honor_bridge.address import Address
-from honor_bridge.link import Link, Peer
 from honor_bridge.tasks import until
 
 SETUP_TIMEOUT_S = 10.0

@@ -7,9 +7,9 @@ from contextlib import suppress
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import SetupFailure, SetupRequest, SetupResponse
+from honor.e2.names import node_name
+from honor.e2.transport.link import Link
 from honor_bridge.dialing import Dialer
-from honor_bridge.link import Link
-from honor_bridge.names import node_name
 from honor_bridge.tasks import Spawn
 
 SMALLEST_BUFFER_BYTES = 8 * 1024

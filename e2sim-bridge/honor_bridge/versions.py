@@ -6,7 +6,7 @@ from dataclasses import replace
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.e2ap import messages as m
-from honor_bridge.link import Link, Peer
+from honor.e2.transport.link import Link, Peer
 
 log = logging.getLogger(__name__)
 

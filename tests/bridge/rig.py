@@ -10,11 +10,11 @@ from aiohttp import web
 from honor.cells import Road, simulated_cell
 from honor.e2 import e2ap, kpm, rc
 from honor.e2.e2ap import messages as m
+from honor.e2.transport.link import join
 from honor.e2.ue import gnb_ue_id
 from honor.ric.osc.rmr import Message, MessageType, RmrConfig, TcpTransport
 from honor.snapshot import Snapshot, VehicleReport
 from honor_bridge.bridge import Bridge
-from honor_bridge.link import join
 from honor_bridge.settings import LOCK_STEP, AtEnd, BridgeSettings
 
 A, B, C = CELLS = tuple(map(simulated_cell, range(3)))

@@ -11,8 +11,8 @@ from bridge.rig import CELLS, NODES, Recorded, eventually, probe, running
 from honor.cells import Road
 from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
+from honor.e2.transport.link import join
 from honor.ric.osc.rmr import Message
-from honor_bridge.link import join
 from honor_bridge.nodes.network import Network
 from honor_bridge.versions import Translator
 from support import shared

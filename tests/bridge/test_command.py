@@ -54,7 +54,7 @@ def test_settings_that_cannot_work(settings, has_simulator, cause):
 
 
 def test_a_kernel_without_sctp_is_named(monkeypatch):
-    monkeypatch.setattr("honor_bridge.sctp._IPPROTO_SCTP", 253)  # No kernel has this one.
+    monkeypatch.setattr("honor.e2.transport.sctp._IPPROTO_SCTP", 253)  # No kernel has this one.
     with pytest.raises(InputError, match=r"--e2-port needs SCTP.*modprobe sctp"):
         Bridge(BridgeSettings(e2_port=0), None)
 

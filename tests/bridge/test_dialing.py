@@ -7,9 +7,9 @@ import pytest
 
 from bridge.rig import Recorded
 from honor.cells import Road, simulated_cell
+from honor.e2.transport.link import join
 from honor_bridge.address import Address
 from honor_bridge.dialing import Dialer
-from honor_bridge.link import join
 from honor_bridge.nodes.network import Network
 from honor_bridge.tasks import until
 

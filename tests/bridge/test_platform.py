@@ -9,8 +9,8 @@ import pytest
 from bridge.rig import NODES, POLICY_TYPE, C, control, eventually, probe, running
 from honor.e2 import f1
 from honor.e2.e2ap import messages as m
+from honor.e2.names import node_name
 from honor.ric.osc.rmr import Message, MessageType
-from honor_bridge.names import node_name
 
 TYPE_PATH = f"/A1-P/v2/policytypes/{POLICY_TYPE}"
 POLICY_PATH = f"{TYPE_PATH}/policies/night"

@@ -10,7 +10,7 @@ from honor.cells import simulated_cell
 from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
-from honor_bridge.link import join
+from honor.e2.transport.link import join
 
 PATH = "/ric/v1/subscriptions"
 STRANGER = "gnb_001_001_00000009"

@@ -13,9 +13,9 @@ import pytest
 from bridge.rig import Recorded, eventually
 from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
+from honor.e2.transport.link import join
 from honor.errors import InputError
 from honor.traces import find_traces
-from honor_bridge.link import join
 from honor_sim.mmwave.e2 import check_sctp, parse_e2term
 from honor_sim.mmwave.tree import VARIABLE, scenario_library
 from mmwave.ric import FIRST_RSU, SECOND_RSU, ric_with_xapp

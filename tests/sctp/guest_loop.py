@@ -13,9 +13,9 @@ from honor.cells import Road
 from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
+from honor.e2.transport import sctp
 from honor.service.app import Xapp
 from honor.service.settings import XappSettings
-from honor_bridge import sctp
 from honor_bridge.address import Address
 from honor_bridge.testbed import xapp_settings
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from honor.e2.transport.sctp import require_sctp
 from honor.errors import InputError
-from honor_bridge.sctp import require_sctp
 from sctp import vm
 from support import ROOT, program
 

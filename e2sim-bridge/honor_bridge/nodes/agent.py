@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from honor.e2 import e2ap, profile
 from honor.e2.codec import E2Error, Refused
 from honor.e2.e2ap import messages as m
+from honor.e2.names import node_name
 from honor.e2.node import Command, Node, Reporting
 from honor.e2.rc.reports import Trigger
+from honor.e2.transport.link import Link
 from honor.reports import Report
-from honor_bridge.link import Link
-from honor_bridge.names import node_name
 from honor_bridge.nodes import rc_reporting
 from honor_bridge.nodes.rc_reporting import RcReporting
 

@@ -11,10 +11,10 @@ from honor.cells import TEST_PLMN
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.e2ap import messages as m
+from honor.e2.names import node_name
+from honor.e2.transport.link import Link, Peer
 from honor.ric.osc.rmr import Message, MessageType
 from honor.ric.osc.rmr.frames import MAX_MEID_BYTES
-from honor_bridge.link import Link, Peer
-from honor_bridge.names import node_name
 from honor_bridge.ric.routing import RoutingManager
 from honor_bridge.versions import Translator
 

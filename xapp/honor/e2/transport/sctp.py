@@ -7,9 +7,8 @@ import struct
 from collections import deque
 from collections.abc import Callable
 
+from honor.e2.transport.link import Peer
 from honor.errors import InputError, cannot_listen
-from honor_bridge.address import Address
-from honor_bridge.link import Peer
 
 E2AP_PPID = 70  # IANA's payload protocol identifier "E2-CP"
 MAX_PDU_BYTES = 1 << 20
@@ -115,7 +114,7 @@ class SctpLink:
             self._peer.received(pdu)
 
 
-async def connect(address: Address, peer: Peer) -> SctpLink:
+async def connect(address: tuple[str, int], peer: Peer) -> SctpLink:
     """Raises OSError, of which TimeoutError is one."""
     loop = asyncio.get_running_loop()
     async with asyncio.timeout(CONNECT_TIMEOUT_S):
@@ -130,7 +129,7 @@ async def connect(address: Address, peer: Peer) -> SctpLink:
 
 
 class Listener:
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, what: str = "E2") -> None:
         try:
             family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
             self._socket = _socket(family)
@@ -138,7 +137,7 @@ class Listener:
             self._socket.bind(address)
             self._socket.listen(socket.SOMAXCONN)
         except OSError as error:
-            raise cannot_listen("E2 (SCTP)", host, port, error) from error
+            raise cannot_listen(f"{what} (SCTP)", host, port, error) from error
         self.port: int = self._socket.getsockname()[1]
 
     async def serve(self, new_peer: Callable[[], Peer]) -> None:
@@ -148,7 +147,7 @@ class Listener:
                 try:
                     sock, _ = await asyncio.get_running_loop().sock_accept(self._socket)
                 except OSError as error:  # Out of descriptors, say. The others go on.
-                    log.warning("Cannot accept an E2 node: %s", error)
+                    log.warning("Cannot accept an association: %s", error)
                     await asyncio.sleep(1)
                     continue
                 links = [link for link in links if not link.ended.is_set()]

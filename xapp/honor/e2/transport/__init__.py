@@ -1,0 +1,1 @@
+"""What carries whole PDUs between two peers: SCTP, TCP where there is none, or memory."""
