@@ -17,6 +17,8 @@ from honor.errors import cannot_listen
 from honor.metrics import Meter
 from honor.policies.huc.metrics import meter_for
 from honor_bridge.dialing import Dialer
+from honor_bridge.flexric.node_side import FlexRicDialer, NodeSide
+from honor_bridge.flexric.stand_in import StandInFlexRic
 from honor_bridge.nodes.agent import WireCounts
 from honor_bridge.nodes.network import Network
 from honor_bridge.nodes.stacks import open_network
@@ -47,15 +49,18 @@ class Bridge:
         settings.check(open_run is not None)
         if settings.e2term or settings.e2_port is not None:
             sctp.require_sctp("--e2term" if settings.e2term else "--e2-port")
+        if settings.e42_sctp:
+            sctp.require_sctp("--e42-sctp")
         self.settings = settings
         self.state = "starting"
         self.ports: dict[str, int] = {}
         self.ric: StandInRic | None = None
+        self.flexric: StandInFlexRic | None = None
         self.network: Network | None = None
         self.traffic: Traffic | None = None
         self._open_run = open_run
         self._connect = connect
-        self._dialer = Dialer(settings.e2term) if settings.e2term else None
+        self._dialer = _dialer(settings)
         self._view = view
         self._meter = Meter()
         self._slot = 0
@@ -97,6 +102,7 @@ class Bridge:
             "dropped": dict(ric.termination.faults + ric.rmr.faults) if ric else {},
             "run": asdict(self._meter.result()),
             "anchor_wait_s": traffic.anchor_wait_s if traffic else 0.0,
+            **(self.flexric.status() if self.flexric else {}),
         }
 
     async def _listen(self, stack: AsyncExitStack, spawn: Spawn) -> None:
@@ -107,6 +113,10 @@ class Bridge:
         new_peer: Callable[[], Peer]
         if self._dialer:
             new_peer = partial(_relay, self._dialer, spawn)
+        elif settings.ric == "flexric":
+            self.flexric = StandInFlexRic(settings)
+            self.ports["e42"] = await self.flexric.start(stack, spawn)
+            new_peer = self.flexric.new_peer
         else:
             self.ric = StandInRic(settings, spawn)
             stack.push_async_callback(self.ric.close)
@@ -154,6 +164,8 @@ class Bridge:
         for agent in network.agents:
             if self.ric:
                 self._connect(agent, self.ric.termination.new_peer())
+            elif self.flexric:
+                self._connect(NodeSide(agent, self.settings.e42_version), self.flexric.new_peer())
             elif self._dialer:
                 spawn(self._dialer.stay_connected(agent))
         self.state = "waiting"
@@ -162,14 +174,16 @@ class Bridge:
         patience_s = None if self.settings.speed == LOCK_STEP else STRAGGLERS_S
         await until(lambda: self._all_served(network), patience_s)
         await until(lambda: self._all_known(network), STRAGGLERS_S)
+        if self.flexric and self.settings.speed == LOCK_STEP:
+            await self.flexric.drain_xapps()  # A node's other actions may still be on their way.
         self.state = "running"
         await self._run_slots(network, traffic)
         self.state = "finished"
         log.info("The traffic has ended after %d slots", self._slot)
 
     def _watched(self, network: Network) -> int:
-        if self.ric:
-            return len(self.ric.watched_nodes().intersection(a.name for a in network.agents))
+        if stand_in := self.ric or self.flexric:
+            return len(stand_in.watched_nodes().intersection(a.name for a in network.agents))
         return sum(bool(agent.subscriptions) for agent in network.agents)
 
     def _all_served(self, network: Network) -> bool:
@@ -186,8 +200,8 @@ class Bridge:
         return len(standing) >= taken and all(map(routing.is_current, xapps))
 
     async def _run_slots(self, network: Network, traffic: Traffic) -> None:
-        lock_step = self.ric if self.settings.speed == LOCK_STEP else None
         slot_s = network.road.slot_s
+        lock_step = (self.ric or self.flexric) if self.settings.speed == LOCK_STEP else None
         start_ms = round(time.time() * 1000 / network.period_ms) * network.period_ms
         due, last_s = time.monotonic(), 0.0
         while True:
@@ -223,6 +237,12 @@ class Bridge:
 
 class _Finished(Exception):
     """Ends the task group."""
+
+
+def _dialer(settings: BridgeSettings) -> Dialer | None:
+    if settings.e2term and settings.ric == "flexric":
+        return FlexRicDialer(settings.e2term, settings.e42_version)
+    return Dialer(settings.e2term) if settings.e2term else None
 
 
 def _relay(dialer: Dialer, spawn: Spawn) -> Peer:

@@ -32,8 +32,11 @@ log = logging.getLogger(__name__)
 class Caller(Peer, Protocol):
     """Sends its setup request when a link opens."""
 
-    name: str
-    setup: SetupResponse | SetupFailure | None
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def setup(self) -> SetupResponse | SetupFailure | None: ...
 
 
 class Association(Link, Protocol):
@@ -42,6 +45,8 @@ class Association(Link, Protocol):
 
 class Dialer:
     """One for all the nodes that call a termination."""
+
+    version = "2.03"
 
     def __init__(
         self,
@@ -73,7 +78,7 @@ class Dialer:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(SETUP_TIMEOUT_S):
-                    await self._move_queue_until(lambda: node.setup or link.ended.is_set())
+                    await self.await_answer(lambda: node.setup or link.ended.is_set())
             match node.setup:
                 case SetupResponse():
                     log.info("%s is set up with the RIC at %s", node.name, self._termination)
@@ -82,10 +87,11 @@ class Dialer:
                 case SetupFailure(cause, time_to_wait_s):
                     return f"refused E2 setup ({cause})", time_to_wait_s or RETRY_S
             if link.ended.is_set():
-                return "closed the association without an answer to E2 setup in E2AP 2.03", RETRY_S
+                unanswered = f"without an answer to E2 setup in E2AP {self.version}"
+                return f"closed the association {unanswered}", RETRY_S
             return (
-                f"did not answer E2 setup in E2AP 2.03 within {SETUP_TIMEOUT_S:g} s: "
-                "it may speak E2AP 1, or its E2 manager may be down",
+                f"did not answer E2 setup in E2AP {self.version} within {SETUP_TIMEOUT_S:g} s: "
+                "it may speak another version, or its E2 manager may be down",
                 RETRY_S,
             )
         finally:
@@ -97,7 +103,7 @@ class Dialer:
             self._dialled_at = time.monotonic()
         return await self._connect(self._termination, peer)
 
-    async def _move_queue_until(self, answered: Callable[[], object]) -> None:
+    async def await_answer(self, answered: Callable[[], object]) -> None:
         await until(answered, SPARE_AFTER_S)
         while not answered():
             # Any node's dial moves the queue, so the spare ones do not grow with the nodes.

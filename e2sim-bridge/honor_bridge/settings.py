@@ -4,11 +4,15 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal, TypeAlias, cast
 
+from honor.e2 import e42
 from honor.errors import InputError
 from honor.ric.osc.rmr.frames import MAX_SOURCE_BYTES
 from honor.sources.entries import Stack
 from honor_bridge.address import Address, parse_address
+
+Platform: TypeAlias = Literal["osc", "flexric"]
 
 LOCK_STEP = math.inf
 _EVERYWHERE = ("0.0.0.0", "::", "")
@@ -59,6 +63,15 @@ class BridgeSettings:
     stack: Stack | None = None
     """The RAN stack whose CU the nodes play."""
     report_file: Path | None = None
+    ric: Platform = "osc"
+    """Which RIC the stand-in plays, or which one is at `e2term`."""
+    e2ap: int | None = None
+    e42_port: int = 0
+    e42_sctp: bool = False
+
+    @property
+    def e42_version(self) -> e42.Version:
+        return cast(e42.Version, self.e2ap or 2)
 
     @property
     def own_name(self) -> str:
@@ -77,10 +90,27 @@ class BridgeSettings:
             raise InputError(f"--report-file {self.report_file} exists: name a new file")
         if self.speed == LOCK_STEP and (self.e2term or not has_simulator):
             raise InputError("--speed max is lock step, which needs --sim and the stand-in RIC")
-        if self.e2term:
+        if self.ric == "flexric":
+            self._check_flexric()
+        elif self.e2ap or self.e42_sctp:
+            raise InputError("--e2ap and --e42-sctp are for --ric flexric")
+        elif self.e2term:
             if self.redis:
                 raise InputError("--redis is for the stand-in RIC, which --e2term replaces")
-            return
+        else:
+            self._check_own_name()
+
+    def _check_flexric(self) -> None:
+        if self.redis or self.seed_routes or self.service_names:
+            raise InputError("--redis, --seed-routes and --service-names are for --ric osc")
+        if self.e2term and self.e2ap is None:
+            raise InputError(
+                "give --e2ap, the version that FlexRIC was built for: another aborts it"
+            )
+        if self.e42_sctp and self.speed == LOCK_STEP:
+            raise InputError("--speed max is lock step, which SCTP cannot carry: drop --e42-sctp")
+
+    def _check_own_name(self) -> None:
         if self.own_name in _EVERYWHERE:
             raise InputError(f"with --host {self.host}, give --advertise: the name that xApps dial")
         if len(str(parse_address(f"{self.own_name}:65535", "--advertise"))) > MAX_SOURCE_BYTES:

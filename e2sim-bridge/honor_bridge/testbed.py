@@ -15,6 +15,8 @@ import aiohttp
 
 from honor.cells import Road, format_cell
 from honor.controller import campaign_controller
+from honor.e2 import e42
+from honor.e2.transport.sctp import require_sctp
 from honor.errors import InputError
 from honor.metrics import RunMetrics
 from honor.oam.live.routes import page_url
@@ -23,8 +25,9 @@ from honor.policies.huc.metrics import metrics_from
 from honor.policies.huc.road import utility_of, vaps_of
 from honor.service.config import load_settings
 from honor.sources.entries import Stack
+from honor_bridge.address import parse_address
 from honor_bridge.processes import Child, ProcessDied, child
-from honor_bridge.settings import LOCK_STEP
+from honor_bridge.settings import LOCK_STEP, Platform
 from honor_sim import RunSpec, road_of
 from honor_sim.rrc.settings import RrcScenario
 from honor_sim.scenario_file import load_scenario
@@ -32,6 +35,7 @@ from honor_sim.scenario_file import load_scenario
 POLL_S = 0.1
 SUBSCRIBE_TIMEOUT_S = 300
 HOST = "127.0.0.1"
+FLEXRIC_E2_PORT = 36421  # Fixed in its source, like the port for xApps
 _PLATFORM_VARIABLES = ("HONOR_", "RMR_", "DBAAS_", "XAPP_DESCRIPTOR_PATH")
 _OWN_SETTINGS = {
     "policy": "from --policy",
@@ -39,6 +43,8 @@ _OWN_SETTINGS = {
     "record_dir": "from --record",
     "lock_step": "from --speed",
     **dict.fromkeys(("e2mgr_url", "submgr_url", "appmgr_url", "rmr_route_manager"), "itself"),
+    **dict.fromkeys(("ric", "e42_address", "e42_transport"), "from --ric and --ric-host"),
+    "e42_version": "from --e2ap",
 }
 
 
@@ -56,6 +62,10 @@ class Trial:
     """Settings of the xApp, as `key=value`. They stand above those that the scenario gives."""
     stack: Stack | None = None
     """The RAN stack whose CU the bridge plays."""
+    ric: Platform = "osc"
+    e2ap: int | None = None
+    ric_host: str | None = None
+    """Where a real FlexRIC runs, which then replaces the stand-in."""
 
     @property
     def ran_steers(self) -> bool:
@@ -69,6 +79,7 @@ class Trial:
         keys = load_settings(None, {}, self.assignments).model_fields_set
         if taken := sorted(keys & _OWN_SETTINGS.keys()):
             raise InputError(f"--set {taken[0]}: the test bed sets it {_OWN_SETTINGS[taken[0]]}")
+        self._check_ric()
         make_policy(self.policy, road_of(self.spec), self.model)
         if self.record:
             try:
@@ -76,6 +87,22 @@ class Trial:
                 tempfile.TemporaryFile(dir=self.record).close()
             except OSError as error:
                 raise InputError(f"--record {self.record}: {error.strerror}") from error
+
+    def _check_ric(self) -> None:
+        if self.ric != "flexric" and (self.e2ap or self.ric_host is not None):
+            raise InputError("--e2ap and --ric-host are for --ric flexric")
+        if self.ric_host is None:
+            return
+        if ":" in self.ric_host:  # FlexRIC has no IPv6 either.
+            raise InputError("--ric-host takes no port: FlexRIC's two ports are fixed")
+        parse_address(f"{self.ric_host}:{e42.PORT}", "--ric-host")
+        if self.e2ap is None:
+            raise InputError(
+                "give --e2ap, the version that FlexRIC was built for: another aborts it"
+            )
+        if self.speed == LOCK_STEP:
+            raise InputError("a real RIC has no lock step: give --speed 1 with --ric-host")
+        require_sctp("--ric-host")
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,6 +217,7 @@ class _Testbed:
         )
 
     def _bridge_options(self, simulator: str, ports_file: Path) -> list[str]:
+        real = self._trial.ric_host
         return _arguments(
             "bridge",
             "--quiet",
@@ -203,6 +231,10 @@ class _Testbed:
             http_port=self._trial.live_port,
             rmr_port=0,
             route_port=0,
+            ric=self._trial.ric,
+            e2ap=self._trial.e2ap,
+            e42_port=0,
+            e2term=real and f"{real}:{FLEXRIC_E2_PORT}",
             ports_file=ports_file,
         )
 
@@ -210,7 +242,8 @@ class _Testbed:
         trial, config = self._trial, self._folder / "xapp.json"
         road = road_of(trial.spec)
         rules = campaign_controller(make_policy(trial.policy, road, trial.model)).rules
-        settings = xapp_settings(road, ports, trial.speed == LOCK_STEP)
+        lock_step = trial.speed == LOCK_STEP
+        settings = xapp_settings(road, ports, lock_step, trial.e2ap, trial.ric_host)
         settings |= {"decide_only": False, "guard": rules.guard, "on_policy_error": "stop"}
         if self._report_file:
             settings["node_settings"] = {"*": {"report_file": str(self._report_file)}}
@@ -226,17 +259,38 @@ class _Testbed:
         )
 
 
-def xapp_settings(road: Road, ports: dict[str, int], lock_step: bool) -> dict[str, object]:
-    """For an xApp on free loopback ports, beside a bridge that listens on `ports`."""
+def _ric_settings(
+    ports: dict[str, int], e2ap: int | None, ric_host: str | None
+) -> dict[str, object]:
+    if "rmr" not in ports:
+        return {
+            "ric": "flexric",
+            "e42_address": f"{ric_host}:{e42.PORT}" if ric_host else f"{HOST}:{ports['e42']}",
+            "e42_transport": "sctp" if ric_host else "tcp",
+            "e42_version": e2ap or 2,
+        }
     url = f"http://{HOST}:{ports['http']}"
-    settings: dict[str, object] = {
-        "http_port": 0,
+    return {
         "rmr_port": 0,
         "rmr_route_port": 0,
         "rmr_route_manager": f"{HOST}:{ports['rmr']}",
         "appmgr_url": url,
         "e2mgr_url": url,
         "submgr_url": url,
+    }
+
+
+def xapp_settings(
+    road: Road,
+    ports: dict[str, int],
+    lock_step: bool,
+    e2ap: int | None = None,
+    ric_host: str | None = None,
+) -> dict[str, object]:
+    """For an xApp on free loopback ports, beside a bridge that listens on `ports`."""
+    settings: dict[str, object] = {
+        "http_port": 0,
+        **_ric_settings(ports, e2ap, ric_host),
         "cells": [format_cell(cell) for cell in road.cells],
         "capacity": road.capacity,
         "cluster_size": road.cluster_size,

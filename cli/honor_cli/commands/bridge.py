@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -55,6 +55,17 @@ def command(
     report_file: Annotated[
         Path | None, typer.Option(help="A new file for that CU's statistics or log.")
     ] = None,
+    ric: Annotated[
+        Literal["osc", "flexric"],
+        typer.Option(case_sensitive=False, help="The RIC to stand in for, or the one at --e2term."),
+    ] = "osc",
+    e2ap: Annotated[
+        int | None, typer.Option(min=1, max=3, help="FlexRIC's E2AP version; the stand-in's is 2.")
+    ] = None,
+    e42_port: Annotated[int, _port("For xApps of the stand-in FlexRIC.")] = 36422,
+    e42_sctp: Annotated[
+        bool, typer.Option("--e42-sctp", help="Serve that port over SCTP, in place of TCP.")
+    ] = False,
     baseline: Annotated[
         str | None, typer.Option(help="A policy to steer a twin of the run, for the live page.")
     ] = None,
@@ -67,6 +78,7 @@ def command(
     """Serve a simulator's RSUs as E2 nodes, to a stand-in RIC or a real one."""
     from honor_bridge.address import parse_address
     from honor_bridge.bridge import Bridge
+    from honor_bridge.flexric.stand_in import RicAborted
     from honor_bridge.nodes.traffic import remote_runs
     from honor_bridge.settings import BridgeSettings, parse_at_end, parse_speed
     from honor_bridge.tasks import run_until_signal
@@ -88,6 +100,10 @@ def command(
         e2term=None if e2term is None else parse_address(e2term, "--e2term"),
         stack=stack,
         report_file=report_file,
+        ric=ric,
+        e2ap=e2ap,
+        e42_port=e42_port,
+        e42_sctp=e42_sctp,
     )
     if sim is not None:
         simulator = parse_address(sim, "--sim")
@@ -111,5 +127,7 @@ def command(
         run_until_signal(bridge.run(write_ports))
     except ConnectionError as error:
         sys.exit(f"honor: lost the simulator: {error}")
+    except RicAborted as error:
+        sys.exit(f"honor: {error}")
     if as_json:
         print_json(bridge.status())

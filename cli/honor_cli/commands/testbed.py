@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -45,6 +45,16 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="One setting of the xApp."),
     ] = None,
+    ric: Annotated[
+        Literal["osc", "flexric"],
+        typer.Option(case_sensitive=False, help="The RIC that the bridge stands in for."),
+    ] = "osc",
+    e2ap: Annotated[
+        int | None, typer.Option(min=1, max=3, help="FlexRIC's E2AP version; the stand-in's is 2.")
+    ] = None,
+    ric_host: Annotated[
+        str | None, typer.Option(metavar="HOST", help="A real FlexRIC, in place of the stand-in.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run simulator, bridge and xApp as separate processes, over real E2 messages."""
@@ -58,7 +68,7 @@ def command(
     spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
     pace, given = parse_speed(speed), tuple(assignments or ())
     trials = [Trial(spec, policy, model, pace, record, live_port=live_port, assignments=given)]
-    trials[0] = replace(trials[0], stack=stack)
+    trials[0] = replace(trials[0], stack=stack, ric=ric, e2ap=e2ap, ric_host=ric_host)
     if baseline is not None:
         trials.append(replace(trials[0], policy=baseline, model=None))
     for trial in trials:
