@@ -86,6 +86,7 @@ services:
     environment:
       HONOR_LISTEN: 0.0.0.0
       HONOR_HOST: xapp
+      HONOR_LIVE_PSEUDONYMS: "false" # The UEs are simulated, and the road's page needs their ids.
       HONOR_APPMGR_URL: http://bridge:8088
       HONOR_E2MGR_URL: http://bridge:8088
       HONOR_SUBMGR_URL: http://bridge:8088

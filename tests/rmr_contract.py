@@ -73,6 +73,14 @@ class TransportContract:
         assert (got.payload, got.meid, got.sub_id, got.xaction) == (b"\0hello", "node", 0, b"id")
         assert got.source == end.address
 
+    async def test_a_route_may_name_its_sender_by_ip_address(self, open_end, peer):
+        port, nowhere = free_port(), f"127.0.0.1:{free_port()}"
+        ours, theirs = (f"rte|7000,127.0.0.{last}:{port}" for last in (1, 2))
+        seed = table(f"rte|7000|{nowhere}", f"{ours}|{peer.address}", f"{theirs}|{nowhere}")
+        end = await open_end(host="localhost", port=port, seed_table=seed)
+        end.transport.send(Message(7000, b"x"))
+        assert (await peer.first())[0].payload == b"x"
+
     async def test_groups_get_copies_and_members_take_turns(self, open_end, peer):
         left, right = await open_end(TcpTransport), await open_end(TcpTransport)
         end = await open_end(

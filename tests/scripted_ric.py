@@ -81,8 +81,10 @@ class ScriptedRic:
                 web.post("/ric/v1/deregister", self._deregister),
                 web.get("/ric/v1/xapps", self._xapps),
                 web.post("/ric/v1/subscriptions", self._subscribe),
+                web.get("/ric/v1/subscriptions", self._list),
                 web.delete("/ric/v1/subscriptions/{id}", self._unsubscribe),
                 web.get("/A1-P/v2/policytypes/{type}/policies", self._policies),
+                web.get("/A1-P/v2/policytypes/20100/policies/{name}", self._policy),
             ]
         )
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
@@ -152,21 +154,21 @@ class ScriptedRic:
         mtype = MessageType.RIC_CONTROL_FAILURE if cause else MessageType.RIC_CONTROL_ACK
         self.send(Message(mtype, pdu, control.meid, request.request.instance))
 
-    async def a1(self, name, policy):
+    async def a1(self, name, policy, type_id=20100):
         """Create a policy, or with `None` delete it. Returns the xApp's response."""
         count = len(self.of_type(MessageType.A1_POLICY_RESP))
-        self._send_policy(name, policy)
+        self._send_policy(name, policy, type_id)
         await until(lambda: len(self.of_type(MessageType.A1_POLICY_RESP)) > count)
         return json.loads(self.of_type(MessageType.A1_POLICY_RESP)[-1].payload)
 
-    def _send_policy(self, name, policy):
+    def _send_policy(self, name, policy, type_id=20100):
         request = {
             "operation": "DELETE" if policy is None else "CREATE",
-            "policy_type_id": "20100",
+            "policy_type_id": str(type_id),
             "policy_instance_id": name,
             "payload": "" if policy is None else json.dumps(policy),
         }
-        self.send(Message(MessageType.A1_POLICY_REQ, json.dumps(request).encode(), sub_id=20100))
+        self.send(Message(MessageType.A1_POLICY_REQ, json.dumps(request).encode(), sub_id=type_id))
 
     def _receive(self, message):
         self.received.append(message)
@@ -174,7 +176,7 @@ class ScriptedRic:
             self.xapp_address = message.payload.split()[0].decode()
             table = Message(20, self.routes.encode(), call_id=1, is_call=True)
             self.rmr.send_to(message.source, table)
-        elif message.mtype == MessageType.A1_POLICY_QUERY:
+        elif message.mtype == MessageType.A1_POLICY_QUERY and b"20100" in message.payload:
             self.xapp_address = message.source
             for name, policy in self.policies.items():
                 self._send_policy(name, policy)
@@ -224,7 +226,23 @@ class ScriptedRic:
         return web.json_response([{"name": name} for name in self.registered])
 
     async def _policies(self, request):
-        return web.json_response(list(self.policies))
+        return web.json_response(list(self.policies) * (request.match_info["type"] == "20100"))
+
+    async def _policy(self, request):
+        return web.json_response(self.policies[request.match_info["name"]])
+
+    async def _list(self, request):
+        return web.json_response(
+            [
+                {
+                    "SubscriptionId": reporting.request.instance,
+                    "Meid": name,
+                    "ClientEndpoint": ["{Host}:{RMRPort}".format(**body["ClientEndpoint"])],
+                }
+                for name, body, reporting in self.subscriptions.values()
+                if reporting
+            ]
+        )
 
     async def _subscribe(self, request):
         body = await request.json()

@@ -93,7 +93,8 @@ class View:
             own = {*about, "cells", "slot_s", "first_slot"}
             about |= {key: value for key, value in xapp.about.items() if key not in own}
             # The xApp explains from when it was first asked. Until then, what the reports showed.
-            if isinstance(first := xapp.about.get("first_slot"), int):
+            first = xapp.about.get("first_slot")
+            if isinstance(first, int) and not xapp.about.get("pseudonyms"):
                 handovers = [entry for entry in handovers if entry["slot"] < first] + xapp.handovers
             self._policy, self._explained_to = about.get("live"), self._slot
         elif self._policy:

@@ -39,7 +39,12 @@ async def test_one_id_names_the_notification_the_e2_request_and_the_rmr_route(xa
     assert [e2ap.decode(x.payload).request for x in messages] == [m.RequestId(123, i) for i in ids]
     assert {message.trace_bytes for message in messages} == {200}
     assert xapp.notifications[0]["SubscriptionInstances"] == [
-        {"XappEventInstanceId": 7, "E2EventInstanceId": ids[0]}
+        {
+            "XappEventInstanceId": 7,
+            "E2EventInstanceId": ids[0],
+            "ErrorSource": "E2Node",
+            "ErrorCause": " ",
+        }
     ]
 
 

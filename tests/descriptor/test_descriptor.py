@@ -9,6 +9,7 @@ from jsonschema import Draft7Validator
 
 from honor.ric.osc.descriptor import descriptor
 from honor.service.a1.policy_type import policy_type
+from honor.service.a1.preference_type import preference_type
 from honor.service.config import load_settings
 from honor.service.schema import json_schema
 from honor.service.settings import XappSettings
@@ -26,6 +27,7 @@ def read(path):
     [
         ("deploy/xapp/schema.json", "schema", lambda: json_schema(XappSettings)),
         ("deploy/a1-policy-type.json", "policy-type", policy_type),
+        ("deploy/a1-preference-type.json", "preference-type", preference_type),
     ],
 )
 def test_a_generated_file_is_current(path, document, current):

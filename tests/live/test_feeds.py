@@ -14,6 +14,7 @@ from honor.oam.live.feed import Cursor, Feed
 from honor.oam.live.playback import Playback
 from honor.policies.threshold import Threshold
 from honor.ric.osc.rmr import MessageType
+from honor.service.settings import XappSettings
 from honor.snapshot import Snapshot, VehicleReport
 from honor.traces import Provenance, open_trace, write_trace
 from scripted_ric import CELL_NAMES, CELLS, A, B, C, car, get, running
@@ -147,3 +148,27 @@ async def test_a_trace_cannot_choose_the_code_that_explains_it(tmp_path):
 def test_a_playback_that_cannot_be_is_refused(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         Playback(trace_of(tmp_path), **options)
+
+
+async def test_pseudonyms_stand_for_ue_ids_and_differ_from_one_process_to_the_next(ric):
+    shown = []
+    for _ in range(2):
+        async with running(ric, live_pseudonyms=True) as xapp:
+            await feed(xapp)
+            await ric.step(car(987654321012, A, best=B))
+            await ric.step(car(987654321012, B))
+            answer = await feed(xapp)
+        assert "987654321012" not in json.dumps(answer)
+        names = {ue["id"] for frame in answer["frames"] for ue in frame["vehicles"]}
+        assert names == {answer["handovers"][0]["vehicle"]}
+        shown += names
+    assert shown[0] != shown[1]
+
+
+@pytest.mark.parametrize(
+    ("listen", "hidden"),
+    [("127.0.0.1", False), ("::1", False), ("localhost", False), ("0.0.0.0", True), ("pod", True)],
+)
+def test_ue_ids_are_shown_only_on_loopback_unless_that_is_set(listen, hidden):
+    assert XappSettings(listen=listen).shows_pseudonyms == hidden
+    assert not XappSettings(listen=listen, live_pseudonyms=False).shows_pseudonyms

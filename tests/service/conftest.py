@@ -1,6 +1,6 @@
 import pytest
 
-from honor.ric.osc import a1, subscriber, subscriptions
+from honor.ric.osc import a1, deletions, subscriber
 from honor.ric.osc import ric as osc_ric
 from honor.service import discovery, policy_switch
 from honor.service.a1 import handler as a1_handler
@@ -15,8 +15,8 @@ def brisk(monkeypatch):
     monkeypatch.setattr(subscriber, "TICK_S", 0.01)
     monkeypatch.setattr(policy_switch, "FOLDER_INTERVAL_S", 0.02)
     monkeypatch.setattr(a1, "QUERY_INTERVAL_S", 0.05)
-    monkeypatch.setattr(a1_handler, "QUERY_INTERVAL_S", 0.05)
-    monkeypatch.setattr(subscriptions, "FIRST_RETRY_S", 0.02)
+    monkeypatch.setattr(a1_handler, "AUDIT_INTERVAL_S", 0.05)
+    monkeypatch.setattr(deletions, "FIRST_RETRY_S", 0.02)
 
 
 @pytest.fixture

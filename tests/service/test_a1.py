@@ -8,7 +8,7 @@ import redis
 
 from honor.e2.node import Node
 from honor.errors import InputError
-from honor.service.a1.policy_type import parse_policy, policy_type
+from honor.service.a1.policy_type import SteeringPolicy, parse_policy, policy_type
 from scripted_ric import (
     CELL_NAMES,
     CELLS,
@@ -52,7 +52,7 @@ def test_the_published_schema_refuses_what_we_refuse(policy, cause):
     assert validator.is_valid({"policy": "dt", "forbidden_cells": list(CELL_NAMES), "care": 2})
     assert not validator.is_valid(policy)
     with pytest.raises(InputError, match=cause):
-        parse_policy(json.dumps(policy))
+        parse_policy(json.dumps(policy), SteeringPolicy)
 
 
 def test_the_types_texts_have_no_backtick():

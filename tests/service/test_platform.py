@@ -37,7 +37,7 @@ async def test_it_registers_subscribes_steers_and_leaves_nothing_behind(ric, tmp
         assert registration["rmrEndpoint"] == ric.xapp_address
         (config,) = json.loads((await get(xapp, registration["configPath"]))[1])
         assert config["config"] == registration["config"]
-        assert json.loads(config["config"])["messaging"]["ports"][1]["policies"] == [20100]
+        assert json.loads(config["config"])["messaging"]["ports"][1]["policies"] == [20100, 20200]
 
         assert await ric.step(*slots[0]) == {}
         assert await ric.step(*slots[1]) == {1: B}
@@ -209,3 +209,11 @@ async def test_cells_that_no_node_has_are_an_open_problem(ric, caplog):
         await until(lambda: "no node has 001001-000000011" in caplog.text)
         _, status = await get(xapp, "/ric/v1/status")
         assert "no node has 001001-000000011" in json.dumps(json.loads(status)["problems"])
+
+
+async def test_a_wrong_a1_url_deletes_no_policy(ric):
+    async with running(ric, a1_url=f"http://127.0.0.1:{ric.port}/elsewhere") as xapp:
+        await ric.a1("pause", {"decide_only": True})
+        await until(lambda: "404" in xapp.status()["problems"].get("A1 mediator", ""))
+        await asyncio.sleep(0.2)
+        assert xapp.status()["decide_only"]

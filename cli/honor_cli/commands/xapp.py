@@ -17,6 +17,7 @@ class Document(StrEnum):
     SETTINGS = "settings"
     SCHEMA = "schema"
     POLICY_TYPE = "policy-type"
+    PREFERENCE_TYPE = "preference-type"
     DESCRIPTOR = "descriptor"
 
 
@@ -45,6 +46,7 @@ def command(
     from honor.oam.logs import log_as_platform
     from honor.ric.osc.descriptor import descriptor
     from honor.service.a1.policy_type import policy_type
+    from honor.service.a1.preference_type import preference_type
     from honor.service.app import serve
     from honor.service.config import load_settings
     from honor.service.schema import json_schema
@@ -63,6 +65,7 @@ def command(
             Document.SETTINGS: settings.model_dump(mode="json"),
             Document.SCHEMA: json_schema(type(settings)),
             Document.POLICY_TYPE: policy_type(settings.a1_policy_type),
+            Document.PREFERENCE_TYPE: preference_type(settings.a1_preference_type),
             Document.DESCRIPTOR: descriptor(settings),
         }
         print(json.dumps(documents[document], indent=2))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from referencing.exceptions import Unresolvable
 
 from honor.ric.osc.rmr import Message, MessageType
 from honor_bridge.ric.rest import Body, read_body, read_json, refusal
-from honor_bridge.ric.routing import RoutingManager
+from honor_bridge.ric.routing import REFRESH_S, RoutingManager
 
 MAX_TYPE_ID = 2**31 - 1
 MAX_ENTRIES = 1024
@@ -45,6 +46,12 @@ class _Type:
     body: _TypeBody
     policies: dict[str, object] = field(default_factory=dict)
     enforced: set[str] = field(default_factory=set)
+    """By the last answer under each name, even if the policy has changed or gone since."""
+
+    @property
+    def readable(self) -> bool:
+        """The real one reads a stored type back as a Go raw string, which a backtick ends."""
+        return "`" not in self.body.model_dump_json()
 
 
 class A1Mediator:
@@ -53,6 +60,11 @@ class A1Mediator:
     def __init__(self, routing: RoutingManager) -> None:
         self._routing = routing
         self._types: dict[float, _Type] = {}
+        self._routed_at = 0.0
+
+    def restart(self, unrouted_s: float = REFRESH_S) -> None:
+        """A restarted mediator keeps its policies, but has no route until the next push."""
+        self._routed_at = time.monotonic() + unrouted_s
 
     def routes(self) -> list[web.RouteDef]:
         one_type = "/A1-P/v2/policytypes/{type}"
@@ -86,12 +98,16 @@ class A1Mediator:
         except ValueError as error:
             log.error("The real A1 mediator would fail on this policy response: %s", error)
             return
-        known = self._types.get(response.policy_type_id)
-        if known and response.policy_instance_id in known.policies:
-            note = known.enforced.add if response.status == "OK" else known.enforced.discard
-            note(response.policy_instance_id)
+        if known := self._types.get(response.policy_type_id):
+            if response.status != "OK":
+                known.enforced.discard(response.policy_instance_id)
+            elif response.policy_instance_id in known.policies:
+                known.enforced.add(response.policy_instance_id)
 
     def _send(self, operation: str, known: _Type, name: str) -> None:
+        """Once only. Whoever changed the policy is not told that the message was lost."""
+        if time.monotonic() < self._routed_at:
+            return
         type_id = known.body.policy_type_id
         request = {
             "operation": operation,
@@ -104,13 +120,16 @@ class A1Mediator:
             log.warning("No registered xApp lists the policy type %d in its descriptor", type_id)
 
     def _type(self, request: web.Request, absent: type[web.HTTPError]) -> _Type:
-        if known := self._types.get(_type_id(request)):
-            return known
-        raise refusal(absent, "there is no such policy type")
+        known = self._types.get(_type_id(request))
+        if known is None:
+            raise refusal(absent, "there is no such policy type")
+        if not known.readable:
+            raise refusal(absent, "the OSC's mediator cannot read a type that holds a backtick")
+        return known
 
     def _policy(self, request: web.Request, absent: type[web.HTTPError]) -> tuple[_Type, str]:
-        known, name = self._type(request, web.HTTPServiceUnavailable), request.match_info["policy"]
-        if name not in known.policies:
+        known, name = self._types.get(_type_id(request)), request.match_info["policy"]
+        if known is None or name not in known.policies:
             raise refusal(absent, "there is no such policy")
         return known, name
 
@@ -161,7 +180,6 @@ class A1Mediator:
             raise refusal(web.HTTPServiceUnavailable, f"the type has {MAX_ENTRIES} policies")
         operation = "UPDATE" if name in known.policies else "CREATE"
         known.policies[name] = policy
-        known.enforced.discard(name)
         self._send(operation, known, name)
         return web.Response(status=202)
 
@@ -172,7 +190,6 @@ class A1Mediator:
     async def _delete_policy(self, request: web.Request) -> web.Response:
         known, name = self._policy(request, web.HTTPServiceUnavailable)
         del known.policies[name]
-        known.enforced.discard(name)
         self._send("DELETE", known, name)
         return web.Response(status=202)
 

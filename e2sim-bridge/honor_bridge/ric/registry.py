@@ -30,6 +30,7 @@ class E2Subscription:
     request: m.SubscriptionRequest
     users: Counter[Address] = field(default_factory=Counter)
     response: m.SubscriptionResponse | None = None
+    deleting: bool = False
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -47,7 +48,7 @@ class Registry:
     async def join(
         self, meid: str, function: int, detail: Detail, user: Address, directives: Directives
     ) -> E2Subscription:
-        """Equal report subscriptions to one node are merged into one. Raises `Failed`."""
+        """Equal subscriptions of one report action to one node are merged. Raises `Failed`."""
         subscription = self._find_or_add(meid, function, detail.trigger(), detail.actions())
         subscription.users[user] += 1
         try:
@@ -69,16 +70,18 @@ class Registry:
         return self.subscriptions.get(subscription.instance_id) is subscription
 
     async def leave(self, subscription: E2Subscription, user: Address) -> None:
+        """The last user's route and place in the list stay until the node has answered."""
+        if self.holds(subscription) and subscription.users.total() == 1:
+            subscription.deleting = True
+            if subscription.response:
+                await self._delete(subscription)
         if not self.holds(subscription):
             return
         subscription.users -= Counter([user])
         if user not in subscription.users:
             self._routing.remove_subscriber(subscription.instance_id, user)
-        if subscription.users:
-            return
-        del self.subscriptions[subscription.instance_id]
-        if subscription.response:
-            await self._delete(subscription)
+        if not subscription.users:
+            del self.subscriptions[subscription.instance_id]
 
     def erase(self, meid: str) -> None:
         """The node has dropped or reset, and has lost its subscriptions. No xApp is told."""
@@ -95,9 +98,11 @@ class Registry:
             raise Failed("SUBMGR", "E2 content validation failed: give actions of one type")
         if max(len(trigger), *(len(a.definition or b"") for a in actions)) > MAX_DEFINITION_BYTES:
             raise Failed("ASN1", f"a trigger or definition is over {MAX_DEFINITION_BYTES} bytes")
-        for known in self.subscriptions.values():
+        # The real one compares every action with every other, so two never match (`IsMergeable`).
+        mergeable = types == {"report"} and len(actions) == 1
+        for known in self.subscriptions.values() if mergeable else ():
             same = m.SubscriptionRequest(known.request.request, function, trigger, actions)
-            if types == {"report"} and known.meid == meid and known.request == same:
+            if known.meid == meid and known.request == same and not known.deleting:
                 return known
         if len(self.subscriptions) == MAX_INSTANCE_ID:
             raise Failed("SUBMGR", "subscription not allocated: every id is taken")

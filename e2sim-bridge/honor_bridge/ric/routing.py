@@ -75,7 +75,9 @@ class RoutingManager:
         return True
 
     def remove_subscriber(self, sub_id: int, address: Address) -> None:
-        if address in self._subscribers.get(sub_id, ()):
+        """Refused for an endpoint that has deregistered, whose route comes back when it does."""
+        known = self._seeded or address in self._xapps
+        if known and address in self._subscribers.get(sub_id, ()):
             self._subscribers[sub_id].remove(address)
             if not self._subscribers[sub_id]:
                 del self._subscribers[sub_id]

@@ -37,6 +37,10 @@ class _RestSubscription:
     joined: list[tuple[E2Subscription, Address]] = field(default_factory=list)
     creating: bool = False
     notifying: int = 0
+    deleting: bool = False
+    """A request with the same body still finds the record, and loses it when the deletion ends."""
+    tracked: bool = False
+    """The deletion's transaction, which the next such request runs into, fails on, and ends."""
 
 
 class SubscriptionManager:
@@ -65,7 +69,7 @@ class SubscriptionManager:
     def standing(self) -> Iterator[E2Subscription]:
         """Those that the node has taken and the xApp has been told of."""
         for rest in self._by_id.values():
-            if not rest.notifying:
+            if not (rest.notifying or rest.deleting):
                 yield from (subscription for subscription, _ in rest.joined)
 
     def node_changed(self, name: str, status: str, _: SetupRequest) -> None:
@@ -90,7 +94,7 @@ class SubscriptionManager:
         rest = self._by_id.get(body.id) or next(
             (s for s in self._by_id.values() if s.body == body), None
         )
-        if body.id and (rest is None or rest.creating):
+        if body.id and (rest is None or rest.creating or rest.deleting):
             raise refusal(web.HTTPNotFound, "no such subscription stands")
         if rest is None and len(self._by_id) >= MAX_INSTANCE_ID:
             raise refusal(web.HTTPServiceUnavailable, f"there are {MAX_INSTANCE_ID} subscriptions")
@@ -111,7 +115,9 @@ class SubscriptionManager:
         rest.creating = False
         # The node may have dropped meanwhile, and may be back.
         rest.joined = [joined for joined in rest.joined if self.registry.holds(joined[0])]
-        if rest.joined:
+        if rest.deleting:
+            pass  # The deletion erases the record, and with it the way to delete what was made.
+        elif rest.joined:
             self._by_id[rest.id] = rest
         else:
             self._by_id.pop(rest.id, None)
@@ -125,6 +131,9 @@ class SubscriptionManager:
     ) -> dict[str, object]:
         outcome = {"XappEventInstanceId": detail.xapp_event_id, "E2EventInstanceId": 0}
         try:
+            if rest.tracked:
+                rest.tracked = False
+                raise Failed("SUBMGR", f"Tracker: the deletion of {rest.id} is ongoing")
             joined = await self.registry.join(
                 body.meid, body.function, detail, user, body.directives
             )
@@ -137,7 +146,7 @@ class SubscriptionManager:
             rest.joined.append((joined, user))
         outcome["E2EventInstanceId"] = joined.instance_id
         if not (joined.response and joined.response.not_admitted):
-            return {**outcome}
+            return {**outcome, "ErrorSource": "E2Node", "ErrorCause": " "}  # As the real one.
         refused = ", ".join(f"{action} ({why})" for action, why in joined.response.not_admitted)
         cause = f"RICSubscriptionResponse partially accepted: ActionNotAdmittedList: {refused}"
         return {**outcome, "ErrorSource": "E2Node", "ErrorCause": cause}
@@ -157,11 +166,16 @@ class SubscriptionManager:
         rest = self._by_id.get(request.match_info["id"])
         if rest and rest.creating:
             raise refusal(web.HTTPBadRequest, "the subscription is still being made")
-        if rest:
-            del self._by_id[rest.id]
-            for subscription, user in rest.joined:
-                self._spawn(self.registry.leave(subscription, user))
+        if rest and not rest.deleting:
+            rest.deleting = rest.tracked = True
+            self._spawn(self._delete(rest))
         return web.Response(status=204)
+
+    async def _delete(self, rest: _RestSubscription) -> None:
+        for subscription, user in list(rest.joined):
+            await self.registry.leave(subscription, user)
+        rest.tracked = False
+        self._by_id.pop(rest.id, None)
 
     async def _list(self, _: web.Request) -> web.Response:
         return web.json_response(

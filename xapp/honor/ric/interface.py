@@ -81,8 +81,13 @@ class Listener(NamedTuple):
     """The platform's health check. It comes after all that the platform sent before it."""
 
 
-class PolicyChange(NamedTuple):
+class PolicyId(NamedTuple):
+    type: int
     instance: str
+
+
+class PolicyChange(NamedTuple):
+    id: PolicyId
     text: str | None
     """JSON, or `None` for a deletion."""
 
@@ -97,8 +102,12 @@ class A1(ABC):
         """Have the existing policies passed on once more."""
 
     @abstractmethod
-    async def instances(self) -> set[str] | None:
-        """The policies that exist now, or `None` if the platform cannot be asked."""
+    async def policies(self) -> dict[PolicyId, str] | None:
+        """The JSON of those that exist now, or `None` if the platform cannot say."""
+
+    @abstractmethod
+    def answer(self, change: PolicyChange, refusal: str | None) -> None:
+        """Say what became of a change that only `policies` showed."""
 
 
 class StoreError(Exception):

@@ -1,12 +1,13 @@
 """The settings that the xApp has on any RIC, and the kinds of value that name its peers."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_POLICY_TYPE = 20100
+DEFAULT_PREFERENCE_TYPE = 20200
 
 
 def _address(text: str) -> str:
@@ -44,6 +45,14 @@ class CommonSettings(BaseSettings):
     """The report period to ask for, which is one slot."""
     a1_policy_type: int = Field(DEFAULT_POLICY_TYPE, ge=1, le=2**31 - 1)
     """The A1 policy type's id. Two releases on one RIC need two ids."""
+    a1_preference_type: int = Field(DEFAULT_PREFERENCE_TYPE, ge=1, le=2**31 - 1)
+    """The id of O-RAN's A1 type for traffic steering preferences. Releases may share it."""
+
+    @model_validator(mode="after")
+    def _types_differ(self) -> Self:
+        if self.a1_policy_type == self.a1_preference_type:
+            raise ValueError("a1_policy_type and a1_preference_type need two ids")
+        return self
 
     @classmethod
     def settings_customise_sources(
@@ -56,6 +65,10 @@ class CommonSettings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         """`load_settings` asks each source by itself, so that an error can name its source."""
         return (init_settings,)
+
+    @property
+    def a1_types(self) -> tuple[int, int]:
+        return self.a1_policy_type, self.a1_preference_type
 
     @property
     def period_s(self) -> float:

@@ -97,7 +97,7 @@ class Xapp:
         self.metrics = Metrics(self.status)
         self._mobility = MobilityMetrics(controller.policy.road.slot_s)
         self.metrics.registry.register(self._mobility)
-        self.watch = Watch(controller, self.status)
+        self.watch = Watch(controller, self.status, pseudonyms=settings.shows_pseudonyms)
         self._started_at = time.monotonic()
 
     def status(self) -> Status:
@@ -111,7 +111,10 @@ class Xapp:
             **status.of_counters(self.counters),
             **status.of_counts(self.controller.counts),
             **self._ric.status(),
-            **self.a1.state(),
+            "a1_policies": self.a1.state()["a1_policies"],
+            "a1_preferences": self.steering.preferred.status(
+                {*self.nodes.cells, *self.nodes.neighbours}
+            ),
             "recording": self.recording.status,
             "problems": self.problems.as_dict(),
         }
@@ -137,8 +140,7 @@ class Xapp:
             if ric.store:
                 loops.append(ric.store.keep(self.a1.restore, self.a1.state))
             if a1 := ric.a1:
-                loops.append(a1.serve(self.a1.change))
-                loops += self.a1.confirm_restored(a1), self.a1.notice_deletions(a1)
+                loops += a1.serve(self.a1.change), self.a1.audit(a1)
             await run_until(stop, loops)
 
     async def _serve_http(self, stack: AsyncExitStack) -> int:

@@ -48,12 +48,11 @@ async def diagnose(settings: XappSettings, timeout_s: float) -> Diagnosis:
     sources = open_sources(settings, lambda message: None, Counter())
     nodes = E2Nodes(settings, ric, sources)
     async with aclosing(ric):
-        checks = {
-            "xApp": ask_xapp(settings.listen, settings.http_port, timeout_s),
-            **ric.checks(),
-            ric.inventory: _check_nodes(settings, ric, nodes, sources),
-        }
-        return Diagnosis(await run_checks(checks), _draft(nodes))
+        xapp = ask_xapp(settings.listen, settings.http_port, timeout_s)
+        findings = await run_checks({"xApp": xapp, **ric.checks()})
+        # Afterwards, since compiling the codecs would use up the others' time to answer.
+        findings += await run_checks({ric.inventory: _check_nodes(settings, ric, nodes, sources)})
+        return Diagnosis(findings, _draft(nodes))
 
 
 async def _check_nodes(

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from honor.cells import Cell, Road, format_cell
+from honor.cells import Cell, Road, format_cell, parse_cell
 from honor.e2.codec import E2Error
 from honor.e2.dialect import (
     Dialect,
@@ -62,6 +62,7 @@ class E2Nodes:
         self._seen_cells: set[Cell] = set()
         self._reviewed: object = None
         self._given_cells = settings.road_cells
+        self._beyond = tuple(map(parse_cell, settings.neighbour_cells))
         self._asked: dict[str, list[tuple[Source, Subscription]]] = {}
 
     @property
@@ -75,6 +76,11 @@ class E2Nodes:
     def cells_on_no_node(self) -> list[Cell]:
         """Those of the setting `cells` that no node has ever had, once a node has named its own."""
         return sorted(set(self.cells) - self._seen_cells) if self._seen_cells else []
+
+    @property
+    def neighbours(self) -> frozenset[Cell]:
+        """Targets that are not on the road, and so send us no reports."""
+        return frozenset(self._beyond).difference(self.cells)
 
     @property
     def road(self) -> Road | None:
@@ -130,7 +136,10 @@ class E2Nodes:
             if refusal := self._subscribe(anchor):
                 self.refused[anchor.name] = refusal
         self.unaddressable = frozenset(
-            cell for cell in road for taker in takers.values() if not taker.can_address(cell)
+            cell
+            for cell in road | self.neighbours
+            for taker in takers.values()
+            if not taker.can_address(cell)
         )
         for name in self.steered.keys() - before.keys():
             own = ", ".join(map(format_cell, self.steered[name].cells)) or "none"
@@ -190,12 +199,13 @@ class E2Nodes:
 
     def _subscribe(self, dialect: Dialect) -> str | None:
         """A request names only cells that the settings fix, so a new cell changes no other's."""
+        measured = self._given_cells and self._given_cells + self._beyond
         if dialect.name not in self._asked:  # Encoding a long road's anew would cost a slot.
             try:
                 self._asked[dialect.name] = [
                     (source, wanted)
                     for source in self._sources
-                    for wanted in source.subscriptions(dialect, self._given_cells)
+                    for wanted in source.subscriptions(dialect, measured)
                 ]
             except E2Error as error:
                 return str(error)

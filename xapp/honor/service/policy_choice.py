@@ -12,7 +12,8 @@ from honor.policies import check_policy, make_policy, model_path
 from honor.policies.model_file import load_model
 from honor.policies.spec import parse
 from honor.policy import Policy
-from honor.service.a1.policy_type import SteeringPolicy, combine
+from honor.service.a1.policy_type import MAX_INSTANCES, SteeringPolicy, combine
+from honor.service.a1.preference_type import TrafficSteeringPreference
 from honor.service.e2_nodes import Demands
 from honor.service.models.folder import ModelFolder, Selection
 from honor.service.settings import XappSettings
@@ -60,6 +61,7 @@ class Instructions:
 
     settings: XappSettings
     instances: Mapping[str, SteeringPolicy] = field(default_factory=dict)
+    preferences: Mapping[str, TrafficSteeringPreference] = field(default_factory=dict)
     promoted: tuple[Choice, ...] = ()
     shadow: Choice | None = None
 
@@ -72,11 +74,16 @@ class Instructions:
     def check(self) -> None:
         """Refuse A1 policies that contradict each other or the road."""
         a1 = combine(self.instances)
-        named = a1.forbidden_cells + a1.draining_cells + (a1.steered_cells or ())
+        closed = set(a1.forbidden_cells).difference(self.settings.neighbour_cells)
+        named = (*closed, *a1.draining_cells, *(a1.steered_cells or ()))
         if strangers := self.settings.off_the_road(named):
             raise InputError(f"{', '.join(strangers)} is not one of the road's cells")
         if a1.care is not None and (name := self.choices()[0].name) != CARING_POLICY:
             raise InputError(f"care: only {CARING_POLICY} takes it, not {name}")
+        if len(self.preferences) > MAX_INSTANCES:
+            raise InputError(f"there are more than {MAX_INSTANCES} preferences")
+        for preference in self.preferences.values():
+            preference.check(self.settings.slices, set(self.settings.a1_5qis))
 
     def rules(self) -> Rules:
         own, a1 = self.settings, combine(self.instances)

@@ -175,7 +175,9 @@ class PolicySwitch:
             ("closed cells", rules.forbidden | rules.draining),
             ("steered cells", rules.steered_cells or frozenset()),
         ):
-            unknown = sorted(named.difference(nodes.cells)) if nodes.cells else []
+            unknown = sorted(named.difference(nodes.cells, nodes.neighbours)) if nodes.cells else []
             strangers = ", ".join(map(format_cell, unknown))
             self._problems.report(topic, f"no node has {strangers}" if strangers else None)
-        self._steering.rule(replace(rules, forbidden=rules.forbidden | nodes.unaddressable))
+        forbidden = rules.forbidden | nodes.unaddressable
+        self._steering.preferred.follow(self.instructions.preferences)
+        self._steering.rule(replace(rules, forbidden=forbidden, neighbours=nodes.neighbours))

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -44,6 +45,8 @@ class XappSettings(RicSettings):
     max_handovers_per_s: Cap = None
     forbidden_cells: Forbidden = ()
     draining_cells: Draining = ()
+    a1_5qis: tuple[Annotated[int, Field(ge=1, le=256)], ...] = ()
+    """The 5QIs that every steered UE has. An A1 preference for any other is refused."""
     steered_cells: SteeredCells = None
     steered_share: Share = 1.0
     """The share of the UEs to steer. The rest stay with the RAN, as a control group."""
@@ -58,6 +61,8 @@ class XappSettings(RicSettings):
     """The E2 nodes to steer, as names or patterns with `*` and `?`."""
     cells: tuple[CellName, ...] = Field((), max_length=MAX_CELLS)
     """The road's cells, in the order of the model's RSUs. By default all that the nodes have."""
+    neighbour_cells: tuple[CellName, ...] = Field((), max_length=MAX_CELLS)
+    """Cells beyond the road that UEs may be handed to. Another release steers them, or none."""
     node_settings: dict[str, NodeSettings] = Field({})
     """Dialect, cells, names and units by node name or pattern. The first match applies."""
     capacity: int | None = Field(None, ge=1, le=NO_LIMIT)
@@ -82,7 +87,9 @@ class XappSettings(RicSettings):
     record_limit_gb: float = Field(4.0, gt=0, le=1e6)
     """The oldest recordings give way above this many GiB."""
     live_page: bool = True
-    """Serve the live page, which shows UE ids, at /live/."""
+    """Serve the live page at /live/."""
+    live_pseudonyms: bool | None = None
+    """Whether that page shows pseudonyms for UE ids. By default it does, except on loopback."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """`info` logs every handover."""
 
@@ -91,8 +98,15 @@ class XappSettings(RicSettings):
         if twice := [cell for cell, count in Counter(self.cells).items() if count > 1]:
             raise ValueError(f"cells: {twice[0]} is listed twice")
         for key in ("forbidden_cells", "draining_cells", "steered_cells", "vap_cells"):
-            if strangers := self.off_the_road(getattr(self, key) or ()):
+            beyond = self.neighbour_cells if key == "forbidden_cells" else ()
+            if strangers := [
+                c for c in self.off_the_road(getattr(self, key) or ()) if c not in beyond
+            ]:
                 raise ValueError(f"{key}: {', '.join(strangers)} is not in `cells`")
+        if both := sorted(set(self.cells).intersection(self.neighbour_cells)):
+            raise ValueError(f"neighbour_cells: {both[0]} is also in `cells`")
+        if self.neighbour_cells and self.cluster_size > 1:
+            raise ValueError("neighbour_cells take handovers only, and cluster_size is above 1")
         if self.lock_step and self.rc_xapp:
             raise ValueError("lock_step needs direct controls, and rc_xapp is set")
         if self.rc_xapp and self.cluster_size > 1:
@@ -101,6 +115,20 @@ class XappSettings(RicSettings):
 
     def off_the_road(self, cells: tuple[str, ...]) -> list[str]:
         return sorted(set(cells).difference(self.cells)) if self.cells else []
+
+    @property
+    def slices(self) -> set[str]:
+        """Those whose UEs the nodes are asked to report."""
+        return {one.slice for one in self.node_settings.values()} or {self.of_node("").slice}
+
+    @property
+    def shows_pseudonyms(self) -> bool:
+        if self.live_pseudonyms is not None:
+            return self.live_pseudonyms
+        try:
+            return not ip_address(self.listen).is_loopback
+        except ValueError:
+            return self.listen != "localhost"
 
     def clock(self) -> Clock:
         return LockStepClock(self.period_s) if self.lock_step else WallClock()

@@ -31,6 +31,7 @@ def of_rules(rules: Rules) -> Status:
         "max_handovers_per_s": rules.max_handovers_per_s,
         "forbidden_cells": _names(sorted(rules.forbidden)),
         "draining_cells": _names(sorted(rules.draining)),
+        "neighbour_cells": _names(sorted(rules.neighbours)),
         "steered_cells": None if steered is None else _names(sorted(steered)),
         "steered_share": rules.steered_share,
         "usable_db": rules.usable_db,

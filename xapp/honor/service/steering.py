@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from honor.association import Association
 from honor.cells import Cell, Road
@@ -15,6 +15,7 @@ from honor.oam.alarms import Problems
 from honor.oam.counters import Counters
 from honor.policy import Policy
 from honor.ric.interface import Command
+from honor.service.a1.preferred_cells import PreferredCells
 from honor.service.controls import Controls, described
 from honor.service.e2_nodes import E2Nodes
 from honor.service.models.shadow import Shadow
@@ -62,6 +63,7 @@ class Steering:
     ) -> None:
         self.shadow: Shadow | None = None
         self.vehicles = 0
+        self.preferred = PreferredCells()
         self._controller = controller
         self._nodes = nodes
         self._controls = controls
@@ -114,13 +116,18 @@ class Steering:
     def _step(self, arrival: Arrival, *, fresh: bool) -> Step:
         waited_s, began_at = self._clock.now() - arrival.opened_at, time.monotonic()
         controller, policy = self._controller, self._controller.policy
-        snapshot = within(arrival.snapshot, self._road, self._nodes.found_lacking(policy.needs))
+        lacking = self._nodes.found_lacking(policy.needs)
+        snapshot = within(arrival.snapshot, self._road, lacking, controller.rules.neighbours)
+        self.preferred.find(snapshot, arrival.ue_ids)
+        if controller.rules.preferences is not self.preferred.preferences:
+            controller.rules = replace(controller.rules, preferences=self.preferred.preferences)
         has_news = bool(snapshot.cells or len(snapshot.reports) or snapshot.events)
         decided = fresh and has_news and not isinstance(policy, NoPolicy)
         decision = controller.decide(snapshot) if decided else controller.observe(snapshot)
         if self._stop_on_error:
             checked(decision, policy)
         self._controls.learn_ids(arrival.ue_ids, decision)
+        self.preferred.forget(decision.events)
         commands = self._controls.commands(decision)
         in_time = self._clock.now() <= arrival.stale_at  # Asked once, so that a swap stays whole.
         for command in commands:

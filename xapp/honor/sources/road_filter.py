@@ -10,8 +10,16 @@ from honor.reports import NO_CELL, Measurements, Reports, padded
 from honor.snapshot import Snapshot
 
 
-def within(snapshot: Snapshot, road: Set[Cell], refused: Set[Cell] = frozenset()) -> Snapshot:
-    """The road's part of a Snapshot. A `refused` cell is left out as if it had not reported."""
+def within(
+    snapshot: Snapshot,
+    road: Set[Cell],
+    refused: Set[Cell] = frozenset(),
+    neighbours: Set[Cell] = frozenset(),
+) -> Snapshot:
+    """The road's part of a Snapshot, and what its UEs measured of the `neighbours`.
+
+    A `refused` cell is left out as if it had not reported.
+    """
     reports = snapshot.reports
     named = {*snapshot.cells, *reports.cells.ravel().tolist(), *reports.serving.ravel().tolist()}
     named.discard(NO_CELL)
@@ -20,7 +28,7 @@ def within(snapshot: Snapshot, road: Set[Cell], refused: Set[Cell] = frozenset()
     taken = road - refused
     reports = reports.take(np.isin(reports.serving[:, 0], list(taken)))
     measured = reports.measurements()
-    on_road = np.isin(measured.cell, list(road))
+    on_road = np.isin(measured.cell, [*road, *neighbours])
     return replace(
         snapshot,
         cells=tuple(cell for cell in snapshot.cells if cell in taken),

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from honor.metrics import Meter
 from honor.oam.live.handovers import Handovers, rounded
 from honor.policies.huc.metrics import meter_for
 from honor.policies.huc.road import vaps_of
-from honor.snapshot import Snapshot
+from honor.snapshot import Snapshot, Vehicle
 
 Json = dict[str, Any]
 LISTED_HANDOVERS = 50
@@ -27,11 +27,11 @@ class Cursor(NamedTuple):
     wants_frames: bool = True
 
 
-def picture(snapshot: Snapshot, meter: Meter) -> Json:
+def picture(snapshot: Snapshot, meter: Meter, name: Callable[[Vehicle], str] = str) -> Json:
     """Ids are text, since JavaScript's numbers would round the long ones."""
     vehicles = [
         {
-            "id": str(report.vehicle),
+            "id": name(report.vehicle),
             "cells": [format_cell(cell) for cell in report.serving],
             "sinr_db": rounded(report.sinr_db.get(report.serving[0]), 1),
             "latency_ms": rounded(report.latency_ms, 1),
@@ -50,10 +50,13 @@ def road_facts(road: Road) -> Json:
 class Feed:
     """Keeps the last `frames` frames and the last handovers, or with `None` all of both."""
 
-    def __init__(self, road: Road, frames: int | None) -> None:
+    def __init__(
+        self, road: Road, frames: int | None, name: Callable[[Vehicle], str] = str
+    ) -> None:
+        self._name = name
         self.road = road
         self.meter = meter_for(road)
-        self.handovers = Handovers(frames and LISTED_HANDOVERS)
+        self.handovers = Handovers(frames and LISTED_HANDOVERS, name)
         self.first_slot: int | None = None
         self._id = secrets.token_hex(8)
         self._frames: deque[str] = deque(maxlen=frames)
@@ -65,7 +68,11 @@ class Feed:
             self.first_slot = snapshot.slot
         self.meter.add(snapshot)
         silent = map(format_cell, set(self.road.cells).difference(snapshot.cells))
-        frame = {"slot": snapshot.slot, "silent": sorted(silent), **picture(snapshot, self.meter)}
+        frame = {
+            "slot": snapshot.slot,
+            "silent": sorted(silent),
+            **picture(snapshot, self.meter, self._name),
+        }
         self._frames.append(json.dumps(frame | extras, separators=(",", ":")))
         self._count += 1
 

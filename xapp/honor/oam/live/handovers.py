@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from honor.cells import format_cell
@@ -20,7 +20,8 @@ def rounded(value: float | None, digits: int) -> float | None:
 
 
 class Handovers:
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, limit: int | None, name: Callable[[Vehicle], str] = str) -> None:
+        self._name = name
         self.entries: deque[Entry] = deque(maxlen=limit)
         self._open: dict[Control, Entry] = {}
         self._last_slot = 0
@@ -64,7 +65,7 @@ class Handovers:
         grounds = control.grounds
         entry = {
             "slot": control.slot,
-            "vehicle": str(control.vehicle),
+            "vehicle": self._name(control.vehicle),
             "source": [format_cell(cell) for cell in control.source],
             "target": [format_cell(cell) for cell in control.target],
             "outcome": outcome,

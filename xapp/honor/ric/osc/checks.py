@@ -5,15 +5,14 @@ from collections.abc import Awaitable
 
 import aiohttp
 
-from honor.rest import PlatformError
-from honor.ric.interface import Finding
-from honor.ric.osc.a1 import A1Mediator
+from honor.ric.interface import Finding, PolicyId
+from honor.ric.osc.a1 import MAX_LISTED, A1Mediator
 from honor.ric.osc.appmgr import AppManager
 from honor.ric.osc.connections import seed_table
 from honor.ric.osc.rmr import MessageType, RouteTable
 from honor.ric.osc.sdl_store import SdlStore
 from honor.ric.osc.settings import OscSettings
-from honor.ric.osc.submgr import SubscriptionManager
+from honor.ric.osc.submgr import ClientEndpoint, SubscriptionManager
 
 _ANSWERS = Finding("ok", "", "it answers")
 
@@ -54,22 +53,35 @@ async def _routes(settings: OscSettings) -> list[Finding]:
 async def _subscription_manager(
     settings: OscSettings, session: aiohttp.ClientSession
 ) -> list[Finding]:
-    await SubscriptionManager(session, settings.required("submgr_url")).probe()
-    return [_ANSWERS]
+    submgr = SubscriptionManager(session, settings.required("submgr_url"))
+    client = ClientEndpoint(settings.host, settings.http_port, settings.rmr_port)
+    nodes = await submgr.instances(client)
+    text = f"{len(nodes)} subscriptions on {len(set(nodes.values()))} nodes report to the xApp"
+    return [Finding("ok", "", text)]
 
 
 async def _a1_mediator(settings: OscSettings, session: aiohttp.ClientSession) -> list[Finding]:
-    url, type_id = settings.a1_url, settings.a1_policy_type
-    if url is None:
-        return []
-    try:
-        instances = await A1Mediator(session, url).instances(type_id)
-    except PlatformError as error:
-        if error.status != 404:
-            raise
-        return [Finding("note", "", f"it has no policy type {type_id}")]
-    names = ", ".join(sorted(instances)) or "none"
-    return [Finding("ok", "", f"policies of type {type_id}: {names}")]
+    if settings.a1_url is None:
+        text = "a1_url is not set, so a deletion that the mediator fails to send is never noticed"
+        return [Finding("note", "", text)]
+    mediator = A1Mediator(session, settings.a1_url)
+    listed = await mediator.types()
+    return [await _a1_type(mediator, type_id, listed) for type_id in settings.a1_types]
+
+
+async def _a1_type(mediator: A1Mediator, type_id: int, listed: set[int]) -> Finding:
+    if type_id not in listed:
+        return Finding("note", "", f"it has no policy type {type_id}, so it takes no such policy")
+    if await mediator.schema(type_id) is None:
+        text = (
+            f"it cannot read the policy type {type_id} that it has stored, as with HONOR 0.1.0's, "
+            "and refuses every policy: delete the type and create it again"
+        )
+        return Finding("fail", "", text)
+    names = (await mediator.instances(type_id))[:MAX_LISTED]
+    if idle := [name for name in names if not await mediator.is_enforced(PolicyId(type_id, name))]:
+        return Finding("fail", "", f"policies of type {type_id} not enforced: {', '.join(idle)}")
+    return Finding("ok", "", f"policies of type {type_id}: {', '.join(names) or 'none'}")
 
 
 async def _rc_xapp(settings: OscSettings, timeout_s: float) -> list[Finding]:

@@ -1,5 +1,7 @@
 """Opens the RMR transport and the database that the settings choose."""
 
+from functools import partial
+
 from redis.asyncio import Redis
 
 from honor.documents import read_limited
@@ -30,6 +32,7 @@ def open_transport(settings: OscSettings, handler: Handler) -> Transport:
         settings.rmr_route_port,
         seed_table(settings),
         settings.rmr_route_manager,
+        partial(seed_table, settings) if settings.rmr_seed_file else None,
     )
     if settings.rmr_transport == "builtin":
         return TcpTransport(config, handler)

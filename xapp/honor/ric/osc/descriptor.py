@@ -26,7 +26,7 @@ def descriptor(settings: OscSettings) -> dict[str, Any]:
     data = {
         "rxMessages": [mtype.name for mtype in RECEIVED],
         "txMessages": [mtype.name for mtype in SENT],
-        "policies": [settings.a1_policy_type],
+        "policies": list(settings.a1_types),
     }
     ports = [
         {"name": "http", **container, "port": settings.http_port},

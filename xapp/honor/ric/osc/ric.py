@@ -75,9 +75,7 @@ class OscRic(Ric):
         timeout = aiohttp.ClientTimeout(limit_s if limit_s < math.inf else None)
         session = self._session = aiohttp.ClientSession(timeout=timeout)
         mediator = A1Mediator(session, settings.a1_url) if settings.a1_url else None
-        self.a1 = self._a1 = RmrA1(
-            self._transport, settings.name, settings.a1_policy_type, mediator
-        )
+        self.a1 = self._a1 = RmrA1(self._transport, settings.name, settings.a1_types, mediator)
         redis = open_redis(settings)
         self.store = self._store = (
             SdlStore(redis, settings.name, self._subscriptions, report) if redis else None
@@ -221,7 +219,7 @@ class OscRic(Ric):
 
     def _platform_is_new(self) -> None:
         self._subscriptions.hurry(time.monotonic())
-        self._a1.ask_again()
+        self._a1.platform_is_new()
 
     async def _keep_registered(self, appmgr: AppManager) -> None:
         settings, registered, checked_at = self._settings, False, -math.inf

@@ -57,7 +57,7 @@ class OscSettings(CommonSettings):
     appmgr_url: Url | None = None
     """The app manager. Without it the xApp does not register."""
     a1_url: Url | None = None
-    """The A1 mediator, to learn of policies that were deleted while the xApp was down."""
+    """The A1 mediator, to read the policies that it failed to send, and to learn of deletions."""
     rc_xapp: Address | None = None
     """The OSC RC xApp's gRPC service, to send handovers through it."""
     redis_host: Host | None = None

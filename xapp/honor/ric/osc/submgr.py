@@ -19,6 +19,11 @@ class ClientEndpoint:
     http_port: int
     rmr_port: int
 
+    @property
+    def rmr_endpoint(self) -> str:
+        """As the manager makes it (`restendpoint.go`)."""
+        return f"{self.host.replace('http', 'rmr')}:{self.rmr_port}"
+
 
 class _Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_pascal, populate_by_name=True)
@@ -37,7 +42,15 @@ class Notification(_Body):
     subscription_instances: list[Instance] | None = None
 
 
+class _Listed(_Body):
+    subscription_id: int = 0
+    """Here it is the E2 instance id."""
+    meid: str = ""
+    client_endpoint: list[str] | None = None
+
+
 _ANSWER = TypeAdapter(Notification)
+_LIST = TypeAdapter(list[_Listed] | None)
 
 
 class SubscriptionManager(Service):
@@ -68,9 +81,11 @@ class SubscriptionManager(Service):
         path = f"/ric/v1/subscriptions/{quote(subscription_id, safe='')}"
         await self._call("DELETE", path, ok=(204,))
 
-    async def probe(self) -> None:
-        """Any answer in HTTP will do: this asks only whether the service is there."""
-        await self._call("GET", "/ric/v1/subscriptions", ok=range(200, 500))
+    async def instances(self, client: ClientEndpoint) -> dict[int, str]:
+        """The node of each E2 subscription that reports to this client."""
+        listed = self._parse(_LIST, await self._call("GET", "/ric/v1/subscriptions")) or ()
+        ours = (one for one in listed if client.rmr_endpoint in (one.client_endpoint or ()))
+        return {one.subscription_id: one.meid for one in ours}
 
 
 def _action(action: Action) -> dict[str, object]:

@@ -3,18 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from honor.clock import Clock
 from honor.rest import PlatformError
 from honor.ric.interface import ReportProblem
 from honor.ric.osc.submgr import ClientEndpoint, SubscriptionManager
-from honor.ric.osc.subscriptions import Create, Delete, Subscriptions
+from honor.ric.osc.subscriptions import Create, Delete, ReadList, Subscriptions
 
 TICK_S = 0.05
 STALL_S = 0.5
-FAREWELL_S = 5.0
+FAREWELL_S = 10.0
 LONGEST_FAREWELL_S = 300.0
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ class Subscriber:
             await asyncio.sleep(TICK_S)
 
     async def unsubscribe(self) -> None:
+        """Returns once the manager has also removed their routes, so that we may deregister."""
         self._subscriptions.want({})
         with suppress(TimeoutError):
             async with asyncio.timeout(min(self._clock.patience_s(FAREWELL_S), LONGEST_FAREWELL_S)):
@@ -59,11 +60,17 @@ class Subscriber:
             call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
         if left := self._subscriptions.held:
-            log.warning("Could not delete the subscriptions %s", ", ".join(left))
+            log.warning("The subscriptions %s may not have been deleted", ", ".join(left))
 
     def _call(self, now: float, *, may_create: bool) -> None:
         for action in self._subscriptions.poll(now, may_create=may_create):
-            call = self._create(action) if isinstance(action, Create) else self._delete(action)
+            match action:
+                case Create():
+                    call = self._create(action)
+                case Delete():
+                    call = self._delete(action)
+                case ReadList():
+                    call = self._read_list(action)
             task = asyncio.create_task(call)
             self._calls.add(task)
             task.add_done_callback(self._calls.discard)
@@ -88,3 +95,21 @@ class Subscriber:
             self._subscriptions.deleted(action.subscription_id, time.monotonic())
             self._takes_deletions = True
         self._report("deletion", None if self._takes_deletions else f"{self._submgr} takes none")
+
+    async def _read_list(self, action: ReadList) -> None:
+        try:
+            listed = await self._submgr.instances(self._client)
+        except PlatformError as error:
+            log.debug("No list of subscriptions: %s", error)
+            listed = None
+        self._subscriptions.listed(listed, action.asked_at, time.monotonic())
+        self._report("surplus subscriptions", surplus_text(self._subscriptions.orphans))
+
+
+def surplus_text(nodes: Mapping[int, str]) -> str | None:
+    if not nodes:
+        return None
+    return (
+        f"{', '.join(sorted(set(nodes.values())))} send reports for {len(nodes)} subscriptions "
+        "that the xApp does not use and cannot delete. They end when those nodes reconnect"
+    )

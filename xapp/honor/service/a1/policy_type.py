@@ -1,7 +1,7 @@
 """The A1 policy type: what an operator may change while the xApp runs."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,6 +14,8 @@ from honor.service.schema import json_schema
 MAX_CELLS = 4096
 MAX_INSTANCES = 256
 MAX_POLICY_BYTES = 256 << 10
+
+PolicyT = TypeVar("PolicyT", bound=BaseModel)
 
 
 def _spelled_alike(text: str) -> str:
@@ -81,11 +83,11 @@ class SteeringPolicy(BaseModel):
     )
 
 
-def parse_policy(text: str) -> SteeringPolicy:
+def parse_policy(text: str, policy_type: type[PolicyT]) -> PolicyT:
     if len(text) > MAX_POLICY_BYTES:
         raise InputError(f"the policy is longer than {MAX_POLICY_BYTES} bytes")
     try:
-        return SteeringPolicy.model_validate_json(text)
+        return policy_type.model_validate_json(text)
     except ValidationError as error:
         raise InputError(explain(error)) from error
 
