@@ -17,6 +17,8 @@ nodes: ["*"]
 # The road's cells in the order of the model's RSUs; `honor doctor` drafts the list.
 # Default: the chosen nodes' cells, ascending.
 cells: []
+# Cells beyond the road that UEs may be handed to. Another release steers them, or none does.
+neighbourCells: []
 # The id of the A1 policy type. Two releases on one RIC need two ids.
 a1PolicyType: 20100
 # Any other setting of docs/configuration.md, such as {max_handovers_per_s: 5}.
@@ -42,6 +44,13 @@ platform:
   submgrUrl: http://service-ricplt-submgr-http.ricplt:8088
   a1Url: http://service-ricplt-a1mediator-http.ricplt:10000 # "": none on this RIC
   dbaasConfigMap: dbaas-appconfig # says where Redis is; "": keep state in memory
+
+# Admits only the platform's namespace, which also holds its Prometheus.
+networkPolicy:
+  enabled: true
+  platformNamespace: ricplt
+  # More peers for the HTTP port alone, as in a NetworkPolicy's `from`: a Prometheus elsewhere, say.
+  httpFrom: []
 
 # No CPU limit: throttling would make the xApp miss slots.
 resources:

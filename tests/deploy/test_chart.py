@@ -135,3 +135,32 @@ def test_what_could_never_work_is_refused_with_its_cause(values, options, cause)
     result = template(*values, **options, check=False)
     assert result.returncode
     assert cause in result.stderr
+
+
+def test_by_default_only_the_platform_reaches_the_pods():
+    made = objects("testbed.enabled=true", "testbed.image.repository=example.com/testbed")
+    policy = made["NetworkPolicy", "ricxapp-honor"]["spec"]
+    for workload in (("StatefulSet", "ricxapp-honor"), ("Deployment", "ricxapp-honor-testbed")):
+        labels = made[workload]["spec"]["template"]["metadata"]["labels"]
+        assert policy["podSelector"]["matchLabels"].items() <= labels.items()
+    (rule,) = policy["ingress"]
+    assert rule["from"] == [
+        {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "ricplt"}}}
+    ]
+    (xapp,) = made["StatefulSet", "ricxapp-honor"]["spec"]["template"]["spec"]["containers"]
+    assert [port["port"] for port in rule["ports"]] == [port["name"] for port in xapp["ports"]]
+    assert settings().shows_pseudonyms
+
+
+def test_another_prometheus_gets_the_http_port_alone_and_the_policy_can_be_left_out():
+    peer = "networkPolicy.httpFrom[0].podSelector.matchLabels.app=prometheus"
+    assert objects(peer)["NetworkPolicy", "ricxapp-honor"]["spec"]["ingress"][1] == {
+        "from": [{"podSelector": {"matchLabels": {"app": "prometheus"}}}],
+        "ports": [{"port": "http"}],
+    }
+    assert ("NetworkPolicy", "ricxapp-honor") not in objects("networkPolicy.enabled=false")
+    assert ("NetworkPolicy", "ricxapp-honor") in objects("networkPolicy=null")
+
+
+def test_neighbour_cells_reach_the_xapp():
+    assert settings("neighbourCells={00f110-0000000b1}").neighbour_cells == ("00f110-0000000b1",)

@@ -57,6 +57,7 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
   "capacity" (.Values.capacity | default $simulated)
   "nodes" .Values.nodes
   "cells" .Values.cells
+  "neighbour_cells" .Values.neighbourCells
   "a1_policy_type" .Values.a1PolicyType
   "record_dir" (ternary "/var/lib/honor/traces" "" .Values.traces.enabled)
   "models_dir" (ternary "/var/lib/honor/models" "" .Values.traces.enabled)
