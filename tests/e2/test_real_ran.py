@@ -28,6 +28,7 @@ REPORT = MeasurementReport(2, CellResult(2, 38, 65, 73), (CellResult(1, 42, 65, 
 UE = gnb_ue_id(101, TEST_PLMN, 1, (1).to_bytes(8, "little"), (1, 1, 1))
 A, B, C = (nr_cgi(TEST_PLMN, nci) for nci in (1, 2, 3))
 COPY = reports.encode_copy({3: rrc.encode(REPORT), 4: reports.encode_ue_id(UE), 60001: -(2**40)})
+WITH_BEAMS = bytes.fromhex("0000000400de642ad0103cc85580")
 TABLE = reports.encode_contexts(reports.Contexts([(UE, A)], {A: reports.CellTable(0, {B: 1})}))
 
 
@@ -198,12 +199,17 @@ def test_a_cell_parameter_is_the_cgi_in_per():
 
 
 def test_damaged_reports_give_an_error_or_a_sound_value():
-    read = quick = 0
-    for damaged in mutations(rrc.encode(random_report(random.Random(3))), 3 * ROUNDS):
+    read, quick, with_asn1tools = 0, 0, []
+    seeds = rrc.encode(random_report(random.Random(3))), WITH_BEAMS
+    for damaged in (each for seed in seeds for each in mutations(seed, 2 * ROUNDS)):
         with suppress(E2Error):
             report = rrc.decode(damaged)
+            with_asn1tools.append(damaged)
             assert all(c.pci is None or c.pci < 1008 for c in (report.serving, *report.neighbours))
             read += bool(json.dumps(describe(damaged, "UL-DCCH-Message")))
+    for data in with_asn1tools:
+        assert rrc.decode(data) == rrc.from_results(rrc.results_tree(data))
+    assert sum(bool(rrc.quick.read(data)) for data in with_asn1tools) > ROUNDS
     for seed in (COPY, TABLE, reports.encode_ue_information(UE, {202: 0})):
         for damaged in mutations(seed):
             if (values := reports.quick_copy(damaged)) is not None:

@@ -62,7 +62,9 @@ class RrcNetwork(Network):
         self._current = {ue.vehicle: ue.serving for ue in self.ues.connected()}
         return update
 
-    def measurement_report(self, report: Report, neighbours: int = 8) -> rrc.MeasurementReport:
+    def measurement_report(
+        self, report: Report, neighbours: int = rrc.MAX_NEIGHBOURS
+    ) -> rrc.MeasurementReport:
         """With the strongest neighbours first (TS 38.331 5.5.5.3)."""
         serving, levels = report.serving[0], report.rsrp_dbm or report.sinr_db
         others = {*report.rsrp_dbm, *report.sinr_db, *report.rsrq_db} - {serving}

@@ -51,10 +51,12 @@ class Oai(RrcDialect):
         )
         if self.settings.has_report_feed:  # The list of UEs can abort the CU, so spare it that.
             return wanted
+        # An older FlexRIC aborts on a neighbour table, so `pcis` spares it that.
+        tables = () if self.settings.pcis else (reports.NEIGHBOUR_TABLES,)
         return (
             *wanted,
             *self._report(Trigger.F1_MESSAGE, reports.UE_ID),
-            *self._report(Trigger.ON_DEMAND, reports.UE_CONTEXTS, reports.NEIGHBOUR_TABLES),
+            *self._report(Trigger.ON_DEMAND, reports.UE_CONTEXTS, *tables),
         )
 
     def true_cell(self, reported: Cell) -> Cell:

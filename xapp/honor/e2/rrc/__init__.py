@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
-from honor.e2.codec import E2Error, Schema, Tree, present
+from honor.e2.codec import E2Error, Schema, Tree
+from honor.e2.levels import MAX_CODE
+from honor.e2.rrc import quick
 from honor.reports import Quantity
 
 SCHEMA = Schema("rrc", aligned=False)
 PCI_COUNT = 1008  # TS 38.211 7.4.2.1
+MAX_NEIGHBOURS = 8
 MAX_OCTETS = 9000  # TS 38.323 4.3.1: the largest PDCP SDU
 QUANTITIES = {"rsrp": Quantity.RSRP, "rsrq": Quantity.RSRQ, "sinr": Quantity.SINR}
 """In the order of `CellResult`'s codes."""
@@ -30,23 +33,17 @@ class MeasurementReport(NamedTuple):
 
 def encode(report: MeasurementReport) -> bytes:
     """A whole UL-DCCH-Message, with each cell's results as those of its SSB."""
+    cells = report.serving, *report.neighbours
+    if not (
+        1 <= report.meas_id <= 64 and len(cells) <= 1 + MAX_NEIGHBOURS and all(map(_fits, cells))
+    ):
+        raise E2Error(f"cannot encode UL-DCCH-Message: {report} is out of range")
+    return quick.write(report.meas_id, cells)
 
-    def cell(result: CellResult) -> Tree:
-        codes = present(dict(zip(QUANTITIES, result[1:], strict=True)))
-        return present({"physCellId": result.pci, "measResult": {"cellResults": {"ssb": codes}}})
 
-    results = {
-        "measId": report.meas_id,
-        "serving": [{"servCellId": 0, "cell": cell(report.serving)}],
-        "neighbours": ("nr", [*map(cell, report.neighbours)]) if report.neighbours else None,
-    }
-    message = {
-        "alternative": 0,
-        "criticalExtension": False,
-        "nonCriticalExtensions": (b"\0", 2),
-        "measResults": present(results),
-    }
-    return SCHEMA.encode("UL-DCCH-Message", message)
+def _fits(result: CellResult) -> bool:
+    pci, *codes = (number or 0 for number in result)
+    return 0 <= pci < PCI_COUNT and min(codes) >= 0 and max(codes) <= MAX_CODE
 
 
 def results_tree(data: bytes) -> Tree:
@@ -58,6 +55,10 @@ def results_tree(data: bytes) -> Tree:
 
 
 def decode(data: bytes) -> MeasurementReport:
+    if len(data) <= MAX_OCTETS and (read := quick.read(data)):
+        serving, *neighbours = cells = [CellResult(*result) for result in read[1]]
+        if all((cell.pci or 0) < PCI_COUNT for cell in cells):
+            return MeasurementReport(read[0], serving, tuple(neighbours))
     return from_results(results_tree(data))
 
 

@@ -28,7 +28,7 @@ class Measurements:
         self._timeline = timeline
         self._dropped = dropped
         self._problems: dict[str, tuple[float, str]] = {}
-        self._noted_pcis: set[int] = set()
+        self._noted: set[int] = set()
         self._met: dict[Vehicle, tuple[float, float]] = {}
         """When each UE was first and last heard, where new UEs are left alone."""
 
@@ -105,8 +105,8 @@ class Measurements:
             self._dropped["other_gnb"] += 1
             return None
         self._dropped["ambiguous_pci" if cells else "unknown_pci"] += 1
-        if pci is not None and len(self._noted_pcis) < MAX_NOTED_PCIS:
-            self._noted_pcis.add(pci)
+        if pci is not None and pci not in self._noted and len(self._noted) < MAX_NOTED_PCIS:
+            self._noted.add(pci)
             cause = (
                 f"could be {_named(cells)}: list the right one in `neighbours`"
                 if cells
