@@ -115,7 +115,7 @@ def test_the_next_run_takes_the_next_seed_and_ends_the_last():
 
 def test_without_sumo_later_runs_reuse_shipped_traffic(without_sumo, caplog):
     with serve(SPEC, ANY_PORT) as address, closing(RemoteRan(address, run=54_321)) as remote:
-        shipped = open_ran(SPEC)
+        shipped = open_ran(replace(SPEC, seed=int(caplog.messages[0].split()[-1])))
         assert remote.step({}) != shipped.step({})
         assert remote.vehicle_positions() == shipped.vehicle_positions()
     assert "No SUMO" in caplog.text
