@@ -18,11 +18,11 @@ Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
-class Settings(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Carriageway(Settings):
+class Carriageway(Section):
     """The straight two-way road on which SUMO drives: x from 0 along it, y from its centre line."""
 
     length_m: float = Field(default=2000, ge=100, le=500_000)
@@ -35,7 +35,7 @@ class Carriageway(Settings):
     """Vehicles enter at both ends for this long."""
 
 
-class Rsus(Settings):
+class Rsus(Section):
     """In a row on alternate sides of the road, or else at `positions_m`."""
 
     count: int | None = Field(default=None, ge=1, le=MAX_RSUS)
@@ -71,7 +71,7 @@ def _are_degrees(positions: Sequence[Position]) -> bool:
     return median(min(dist(a, b) for b in points if b != a) for a in points[:50]) < 1
 
 
-class Radio(Settings):
+class Radio(Section):
     frequency_ghz: float = Field(default=28, ge=0.5, le=100)
     bandwidth_mhz: float = Field(default=50, ge=10, le=400)
     rsu_power_dbm: float = Field(default=30, ge=-10, le=60)
@@ -86,14 +86,14 @@ class Radio(Settings):
         return self.rlc_buffer_bytes or (_UM_BUFFER_BYTES if self.rlc == "um" else _AM_BUFFER_BYTES)
 
 
-class Traffic(Settings):
+class Traffic(Section):
     """The downlink UDP flow of each vehicle."""
 
     rate_mbps: float = Field(default=5, ge=0.01, le=200)
     packet_bytes: int = Field(default=300, ge=20, le=1400)
 
 
-class Highway(Settings):
+class Highway(Section):
     """`highway` is our fast link on ns-3's channel; `mmwave` is the same road on ns-O-RAN."""
 
     version: int = Field(default=1, ge=1, le=1)

@@ -9,20 +9,20 @@ from honor.cells import simulated_cell
 from honor.policies.huc.road import HucRoad
 from honor.policies.huc.utility import Utility
 from honor.ran import Position
-from honor_sim.scenario import AnyCase, Settings
+from honor_sim.scenario import AnyCase, Section
 
 MAX_LINK_SLOTS = 20_000_000
 """Slots x vehicles x cells of one episode, which is held in memory. Table III has 20,000."""
 
 
-class Lanes(Settings):
+class Lanes(Section):
     """One way and two lanes: vehicles in one, VAPs in the other. x from 0, y from the middle."""
 
     length_m: float = Field(default=1000, ge=100, le=100_000)
     lane_width_m: float = Field(default=3.75, ge=2, le=10)
 
 
-class Rsus(Settings):
+class Rsus(Section):
     """At equal intervals along both edges of the road."""
 
     count: int = Field(default=20, ge=1, le=1000)
@@ -34,7 +34,7 @@ class Rsus(Settings):
     loss_per_decade_db: float = Field(default=37.6, ge=10, le=60)
 
 
-class Vaps(Settings):
+class Vaps(Section):
     """Vehicular access points. They start anywhere on the road."""
 
     count: int = Field(default=5, ge=0, le=200)
@@ -45,7 +45,7 @@ class Vaps(Settings):
     extra_loss_db: float = Field(default=0, ge=-20, le=100)
 
 
-class Vehicles(Settings):
+class Vehicles(Section):
     """`count` VUEs. The VAPs have the same antennas and move by the same law (Eq. 1)."""
 
     count: int = Field(default=5, ge=1, le=64)
@@ -57,7 +57,7 @@ class Vehicles(Settings):
     speed_deviation_mps: float = Field(default=0.1, ge=0, le=10)
 
 
-class Radio(Settings):
+class Radio(Section):
     bandwidth_khz: float = Field(default=180, ge=15, le=400_000)
     noise_figure_db: float = Field(default=5, ge=0, le=20)
 
@@ -66,7 +66,7 @@ class Radio(Settings):
         return -174 + 10 * math.log10(self.bandwidth_khz * 1000) + self.noise_figure_db
 
 
-class Freeway(Settings):
+class Freeway(Section):
     version: int = Field(default=1, ge=1, le=1)
     kind: Annotated[Literal["freeway"], AnyCase] = "freeway"
     road: Lanes = Lanes()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from honor_sim.rrc.settings import RrcScenario
-from honor_sim.scenario import AnyCase, Metres, Settings
+from honor_sim.scenario import AnyCase, Metres, Section
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
@@ -22,7 +22,7 @@ def _switched(given: Any) -> Any:
     )
 
 
-class RandomSites(Settings):
+class RandomSites(Section):
     """Three-sector sites along a winding road. Each range is drawn from uniformly."""
 
     count: int = Field(default=12, ge=2, le=100)
@@ -31,7 +31,7 @@ class RandomSites(Settings):
     """From the road, on either side."""
 
 
-class Jam(Settings):
+class Jam(Section):
     """A slow stretch in one direction, packed with vehicles when the run starts."""
 
     at: float = Field(default=0.5, ge=0, le=1)
@@ -40,7 +40,7 @@ class Jam(Settings):
     speed_kmh: float = Field(default=10, ge=1, le=60)
 
 
-class MacroRoad(Settings):
+class MacroRoad(Section):
     """The two-way road on which SUMO drives."""
 
     route: tuple[tuple[Latitude, Longitude], ...] | None = Field(default=None, min_length=2)
@@ -55,7 +55,7 @@ class MacroRoad(Settings):
     _switch = field_validator("jam", mode="before")(_switched)
 
 
-class MobilityFrame(Settings):
+class MobilityFrame(Section):
     """Where a mobility trace in metres lies on the earth."""
 
     origin: tuple[Latitude, Longitude] | None = None
@@ -71,7 +71,7 @@ class MobilityFrame(Settings):
         return self
 
 
-class MacroRadio(Settings):
+class MacroRadio(Section):
     environment: Annotated[Literal["rma", "uma", "umi"], AnyCase] = "uma"
     line_of_sight: Annotated[Literal["never", "mixed", "always"], AnyCase] = "never"
     shadowing: bool = True
@@ -84,7 +84,7 @@ class MacroRadio(Settings):
     """The standard deviation of each sample's error, fast fading included."""
 
 
-class MacroTraffic(Settings):
+class MacroTraffic(Section):
     rate_mbps: float = Field(default=5, ge=0.001, le=10_000)
     """What each vehicle asks of the downlink."""
     background_load: float = Field(default=0.3, ge=0, le=1)

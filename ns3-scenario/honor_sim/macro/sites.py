@@ -13,7 +13,7 @@ from honor.cells import NCI_BITS, TEST_PLMN, nr_cgi
 from honor.errors import InputError
 from honor_sim.macro.geography import Map, Points, distances_m
 from honor_sim.rrc.nodes import PCI_COUNT, CellInfo
-from honor_sim.scenario import Settings
+from honor_sim.scenario import Section
 
 MAX_CELLS = 3000
 RANGE_M = 5000.0
@@ -24,7 +24,7 @@ _STRAY_M = 100_000.0
 _WIDEST_M = 500_000.0
 
 
-class Sector(Settings):
+class Sector(Section):
     """One row of a site list."""
 
     pci: int = Field(ge=0, lt=PCI_COUNT)

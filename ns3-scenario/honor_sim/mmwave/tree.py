@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from honor.errors import InputError
+from honor.files import replacing
 
 VARIABLE = "HONOR_NS_O_RAN"
 INSTRUCTIONS = "https://openrangym.com/tutorials/ns-o-ran"
@@ -107,7 +108,8 @@ def scenario_library() -> Path:
         with path.with_name("lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not path.exists():
-                _compile(tree, path)
+                with replacing(path) as draft:
+                    _compile(tree, draft, path.with_suffix(".log"))
     except OSError as error:
         raise InputError(
             f"cannot cache the `mmwave` scenario in {path.parent} ({error.strerror}): "
@@ -121,10 +123,9 @@ def build_files() -> list[Path]:
     return [scenario_library(), *find_tree().libraries]
 
 
-def _compile(tree: Tree, path: Path) -> None:
+def _compile(tree: Tree, draft: Path, output: Path) -> None:
     log.warning("Compiling the `mmwave` scenario against %s. This is done once.", tree.root)
     compiler = shlex.split(os.environ.get("CXX", "")) or ["g++"]
-    draft = path.with_suffix(".draft")
     command = [*compiler, *_FLAGS, "-o", str(draft), "-iquote", str(SOURCES)]
     for folder in tree.include_folders:
         command += ["-isystem", str(folder)]
@@ -142,7 +143,6 @@ def _compile(tree: Tree, path: Path) -> None:
             "built ns-O-RAN"
         ) from None
     if result.returncode:
-        output = path.with_suffix(".log")
         output.write_text(result.stderr)
         errors = [line for line in result.stderr.splitlines() if re.search("error|undefined", line)]
         raise InputError(
@@ -150,4 +150,3 @@ def _compile(tree: Tree, path: Path) -> None:
             f"ns-O-RAN on ns-3.38; the compiler's whole output is in {output}\n"
             + "\n".join(errors[:_ERRORS_SHOWN])
         )
-    draft.replace(path)

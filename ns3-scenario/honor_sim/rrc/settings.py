@@ -9,7 +9,7 @@ from honor.errors import InputError
 from honor.policies.a3 import A3Settings
 from honor.policies.spec import parse
 from honor.reports import Quantity
-from honor_sim.scenario import AnyCase, Settings
+from honor_sim.scenario import AnyCase, Section
 
 _OFF = ("false", "no", "off", "none")
 _ON = ("true", "yes", "on")
@@ -50,7 +50,7 @@ def _word(value: object) -> str:
     return str(value).strip().lower()
 
 
-class ReportSettings(Settings):
+class ReportSettings(Section):
     """What the UEs are told to report. The defaults are OCUDU's quickest reports."""
 
     stack: Annotated[Literal["ocudu", "oai"], AnyCase] = "ocudu"
@@ -101,7 +101,7 @@ class ReportSettings(Settings):
         return event
 
 
-class Timers(Settings):
+class Timers(Section):
     """Radio link monitoring (TS 38.331 5.3.10) and a handover's phases (TR 36.839 5.2)."""
 
     q_out_db: float = Field(default=-8, ge=-23, le=20)
@@ -122,7 +122,7 @@ class Timers(Settings):
         return self
 
 
-class RrcScenario(Settings):
+class RrcScenario(Section):
     FILES: ClassVar[tuple[str, ...]]
     """The settings that name files. Each is also a field of `RunSpec`, which goes first."""
 

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from honor.cells import Cell, format_cell
+from honor.association import Association
+from honor.cells import Cell, Road, format_cell
 from honor.controller.pending import LAST_BACK_OFF_S
+from honor.controller.vetting import NO_MOVE, Vetting
 from honor.decision import Control, Outcome
+from honor.snapshot import Limits, Vehicle
 
 SHOWN_S = 5.0
 """How long an alarm outlasts its cause, so that one of a single slot can be seen."""
@@ -33,8 +36,8 @@ class Alarms:
         self._unmade: Counter[Cell] = Counter()
         self._unmade_s: dict[Cell, float] = {}
 
-    def raise_(self, alarm: Alarm, text: str, now_s: float) -> None:
-        self._raised[alarm] = text, now_s + SHOWN_S
+    def raise_(self, texts: Mapping[Alarm, str], now_s: float) -> None:
+        self._raised |= {alarm: (text, now_s + SHOWN_S) for alarm, text in texts.items()}
 
     def settled(self, outcomes: Iterable[tuple[Control, Outcome]], now_s: float) -> None:
         for control, outcome in outcomes:
@@ -63,6 +66,38 @@ class Alarms:
             if cells := [cell for cell, reason in guarded.items() if reason == alarm.name.lower()]:
                 alarms[alarm] = f"{cause} on {named(cells)}, so the rule `a3` steers there for now"
         return {alarm.value: text for alarm, text in sorted(alarms.items())}
+
+
+def of_decision(
+    vetting: Vetting, fallbacks: Mapping[Vehicle, str], error: Exception | None
+) -> dict[Alarm, str]:
+    texts = {}
+    if error:
+        cause = str(error) if error is vetting.error else f"it raised {type(error).__name__}"
+        texts[Alarm.POLICY] = f"the policy failed, so the rule `a3` decides: {cause}"
+    if reasons := sorted(vetting.dropped.keys() - {NO_MOVE}):
+        texts[Alarm.DROPPED_MOVES] = f"some moves are not allowed: {', '.join(reasons)}"
+    if fallbacks:
+        why = ", ".join(sorted(set(fallbacks.values())))
+        texts[Alarm.FALLBACK] = f"the rule `a3` decides for some vehicles: {why}"
+    return texts
+
+
+def of_cells(after: Association, road: Road, limits: Limits) -> dict[Alarm, str]:
+    """`after` is where the UEs will be once every control has been carried out."""
+    texts, load = {}, Counter(cell for cells in after.values() for cell in cells)
+    if overfull := [cell for cell, ues in load.items() if ues > road.seats(cell)]:
+        texts[Alarm.OVERFULL_CELLS] = (
+            f"{named(overfull)} serve more UEs than `capacity`, so they take no new one: "
+            "raise `capacity` or leave it unset"
+        )
+    if undrained := limits.draining.intersection(load):
+        texts[Alarm.UNDRAINED_CELLS] = f"UEs stay on {named(undrained)}, with no way out for now"
+    if unmet := {cell for vehicle, cell in limits.unwanted if cell in after[vehicle]}:
+        texts[Alarm.UNMET_PREFERENCES] = (
+            f"UEs stay on {named(unmet)} against a preference, with no way out for now"
+        )
+    return texts
 
 
 def named(cells: Iterable[Cell]) -> str:

@@ -4,21 +4,21 @@ from collections import Counter, deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain, compress
-from math import isfinite
 
 import numpy as np
 
 from honor.association import Association, at_most, feasible
 from honor.cells import Cell
-from honor.controller.alarms import Alarm, Alarms, named
+from honor.controller.alarms import Alarm, Alarms, of_cells, of_decision
 from honor.controller.counts import Counts
+from honor.controller.grounds import controls_for
 from honor.controller.guard import Guard
 from honor.controller.latest import LatestMeasurements
 from honor.controller.pending import PendingHandovers
 from honor.controller.preferences import PreferredLinks
 from honor.controller.rules import Rules
-from honor.controller.vetting import NO_MOVE, Vetting
-from honor.decision import Control, Decision, Grounds
+from honor.controller.vetting import Vetting
+from honor.decision import Control, Decision
 from honor.events import FAILURES, EventKind
 from honor.policies.a3 import A3
 from honor.policy import Policy
@@ -98,8 +98,11 @@ class Controller:
         vetting = Vetting(known, self.policy.road)
         moves, fallbacks, error = self._ask(known, vetting)
         moves = self._within_seats_and_cap(moves, known.limits, vetting)
-        controls = self._controls(known, moves, fallbacks, vetting)
-        self._warn(known, vetting, fallbacks, moves, error)
+        controls = controls_for(moves, known, vetting, self.policy, self._fallback, fallbacks)
+        under_way = {vehicle: control.target for vehicle, control in self.pending.items()}
+        after = {**vetting.current, **under_way, **moves}
+        self._alarms.raise_(of_decision(vetting, fallbacks, error), self._ues.now_s)
+        self._alarms.raise_(of_cells(after, self.policy.road, known.limits), self._ues.now_s)
         decision = replace(
             observed, snapshot=known, dropped=vetting.dropped, fallbacks=fallbacks, error=error
         )
@@ -188,7 +191,7 @@ class Controller:
         self.counts.held += reasons
         if 2 * reasons["not_measured"] > len(unmeasured):
             text = "most UEs have no recent RSRP, SNR or SINR of their own cell, so they stay put"
-            self._alarms.raise_(Alarm.UNMEASURED, text, self._ues.now_s)
+            self._alarms.raise_({Alarm.UNMEASURED: text}, self._ues.now_s)
         return Limits(
             pinned=frozenset(held),
             closed=rules.forbidden | rules.draining,
@@ -281,84 +284,3 @@ class Controller:
             full_cell=len(moves) - len(fitting), cap=len(fitting) - len(kept)
         )
         return dict(sorted(kept.items()))
-
-    def _controls(
-        self,
-        known: Snapshot,
-        moves: Association,
-        fallbacks: Mapping[Vehicle, str],
-        vetting: Vetting,
-    ) -> tuple[Control, ...]:
-        if not moves:
-            return ()
-        road, current = self.policy.road, vetting.current
-        load = Counter(cell for cells in current.values() for cell in cells)
-        arriving = Counter(c for v, to in moves.items() for c in to if c not in current[v])
-        controls = []
-        for vehicle, target in moves.items():
-            policy = self._fallback if vehicle in fallbacks else self.policy
-            source, scores = current[vehicle], _scores(policy, vehicle)
-            cell, reason = source[0], "best_score"
-            if vehicle in fallbacks:
-                reason = fallbacks[vehicle]
-            elif cell in self.rules.draining:
-                reason = "draining"
-            elif any((vehicle, left) in known.limits.unwanted for left in source):
-                reason = "preference"
-            elif load[cell] > road.seats(cell):
-                reason = "overfull_cell"
-            elif arriving[cell] and scores.get(target[0], 0.0) < scores.get(cell, 0.0):
-                reason = "making_room"
-            grounds = Grounds(
-                reason,
-                vehicle in fallbacks,
-                policy.spec or type(policy).__name__,
-                policy.model_sha256,
-                {c: db for c, db in vetting.levels_db(vehicle).items() if isfinite(db)},
-                scores,
-            )
-            controls.append(Control(known.slot, vehicle, source, target, known.offset_s, grounds))
-        return tuple(controls)
-
-    def _warn(
-        self,
-        known: Snapshot,
-        vetting: Vetting,
-        fallbacks: Mapping[Vehicle, str],
-        moves: Association,
-        error: Exception | None,
-    ) -> None:
-        texts, road = {}, self.policy.road
-        if error:
-            cause = str(error) if error is vetting.error else f"it raised {type(error).__name__}"
-            texts[Alarm.POLICY] = f"the policy failed, so the rule `a3` decides: {cause}"
-        if reasons := sorted(vetting.dropped.keys() - {NO_MOVE}):
-            texts[Alarm.DROPPED_MOVES] = f"some moves are not allowed: {', '.join(reasons)}"
-        if fallbacks:
-            why = ", ".join(sorted(set(fallbacks.values())))
-            texts[Alarm.FALLBACK] = f"the rule `a3` decides for some vehicles: {why}"
-        leaving = {vehicle: control.target for vehicle, control in self.pending.items()}
-        after = {**vetting.current, **leaving, **moves}
-        load = Counter(cell for cells in after.values() for cell in cells)
-        if overfull := [cell for cell, ues in load.items() if ues > road.seats(cell)]:
-            texts[Alarm.OVERFULL_CELLS] = (
-                f"{named(overfull)} serve more UEs than `capacity`, so they take no new one: "
-                "raise `capacity` or leave it unset"
-            )
-        if undrained := known.limits.draining.intersection(load):
-            texts[Alarm.UNDRAINED_CELLS] = (
-                f"UEs stay on {named(undrained)}, with no way out for now"
-            )
-        if unmet := {c for v, c in known.limits.unwanted if c in after[v]}:
-            texts[Alarm.UNMET_PREFERENCES] = (
-                f"UEs stay on {named(unmet)} against a preference, with no way out for now"
-            )
-        for alarm, text in texts.items():
-            self._alarms.raise_(alarm, text, self._ues.now_s)
-
-
-def _scores(policy: Policy, vehicle: Vehicle) -> dict[Cell, float]:
-    try:
-        return {int(cell): float(score) for cell, score in policy.values(vehicle).items()}
-    except Exception:  # They only explain a handover, and must not stop it.
-        return {}

@@ -1,1 +1,1 @@
-"""The OSC near-RT RIC as an xApp meets it: RMR, its REST services, A1 and SDL."""
+"""The interface to a near-RT RIC, and each platform behind it."""
