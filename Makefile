@@ -15,7 +15,7 @@ REQUIREMENTS = $(BIN)/python -c 'import sys, tomllib; \
 	extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
 	print(*(line for name in sys.argv[1:] for line in extras[name]), sep="\n")'
 
-.PHONY: demo install test lint format test-faults test-lte test-osc test-sctp test-deploy
+.PHONY: demo install test lint format docs test-faults test-lte test-manual test-osc test-sctp test-deploy
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -39,10 +39,13 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP)
 
+docs: install
+	$(BIN)/mkdocs build
+
 test-osc: $(OSC_VENV)/.honor
 	$(OSC_VENV)/bin/python -m pytest tests/osc $(ARGS)
 
-test-faults test-lte test-sctp test-deploy: test-%: install
+test-faults test-lte test-manual test-sctp test-deploy: test-%: install
 	$(BIN)/python -m pytest tests/$* $(ARGS)
 
 $(BIN)/pip:
@@ -60,7 +63,7 @@ $(VENV)/.report: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --requirement $@
 
 $(VENV)/.extras: pyproject.toml | $(BIN)/pip
-	@$(REQUIREMENTS) train sim cluster test lint >$@
+	@$(REQUIREMENTS) train sim cluster test lint docs >$@
 	$(BIN)/pip install --quiet --requirement $@
 
 $(OSC_VENV)/.honor: pyproject.toml

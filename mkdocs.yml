@@ -32,6 +32,8 @@ nav:
   - Guides:
       - trial.md
       - deployment.md
+      - flexric.md
+      - oai-ocudu.md
       - retraining.md
       - own-policy.md
       - extending.md

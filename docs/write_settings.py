@@ -12,8 +12,8 @@ INTRODUCTION = """# Settings
 
 <!-- docs/write_settings.py writes this page from the code. -->
 
-These are all of the xApp's settings. [Configuration](configuration.md) says where to set them and how
-they work together. A cell is written as its PLMN octets and its NR cell identity in hex, as in
+These are all of the xApp's settings. [Configuration](configuration.md) says where to set them and
+how they work together. A cell is written as its PLMN octets and its NR cell identity in hex, as in
 `00f110-000000011`.
 """
 TITLES = {"XappSettings": "Steering and the road"}
