@@ -169,6 +169,7 @@ class Bridge:
             elif self._dialer:
                 spawn(self._dialer.stay_connected(agent))
         self.state = "waiting"
+        spawn(self._stand_by(network))
         log.info("%d nodes wait for subscriptions", len(network.agents))
         await until(lambda: self._watched(network))
         patience_s = None if self.settings.speed == LOCK_STEP else STRAGGLERS_S
@@ -180,6 +181,12 @@ class Bridge:
         await self._run_slots(network, traffic)
         self.state = "finished"
         log.info("The traffic has ended after %d slots", self._slot)
+
+    async def _stand_by(self, network: Network) -> None:
+        while True:
+            await asyncio.sleep(1)
+            if self.state != "running":
+                network.stand_by()
 
     def _watched(self, network: Network) -> int:
         if stand_in := self.ric or self.flexric:

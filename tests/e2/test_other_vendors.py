@@ -305,6 +305,10 @@ def test_a_report_that_cannot_be_placed_is_an_error(report, action, cause):
         ({"names": {"sinr": "x"}}, "sinr_db"),
         ({"names": {"tb_total": "TB.TotNbrDlInitial"}}, "TB.TotNbrDlInitial for two"),
         ({"latency_unit": "min"}, "0.1ms"),
+        ({"pcis": {"00f110-11": 1008}}, "1007"),
+        ({"forwarder": "cu"}, "forwarder"),
+        ({"forwarder": "cu:70000"}, "65535"),
+        ({"forwarder": "cu:1", "report_file": "log"}, "not both"),
         ({"dialekt": "orange"}, "dialekt"),
     ],
 )
@@ -317,3 +321,6 @@ def test_settings_are_saved_as_they_are_typed():
     typed = NodeSettings(cells=["00f110-000000011"])
     assert typed.model_dump(mode="json")["cells"] == ["00f110-000000011"]
     assert NodeSettings(**typed.model_dump()) == typed
+    typed = NodeSettings(pcis={"00F110-11": "5"}, neighbours={"00f110-11": ["00f110-21"]})
+    assert typed.model_dump(mode="json")["pcis"] == {"00f110-000000011": 5}
+    assert NodeSettings(**typed.model_dump(mode="json")).neighbours == {A: (B,)}

@@ -100,6 +100,14 @@ def test_a_silent_node_holds_up_a_period_until_its_deadline_and_is_then_no_targe
     assert B not in rig.carry(moment(5)).cells
 
 
+def test_a_ue_that_has_yet_to_send_its_first_report_raises_no_alarm():
+    controller = campaign_controller(make_policy("a3", Road(CELLS)))
+    controller.decide(moment(1, Event(EventKind.ATTACH, 1, (), (A,))))
+    assert not controller.alarms
+    controller.decide(moment(31))
+    assert "unmeasured UEs" in controller.alarms
+
+
 def heard_by_a(rig):
     return set(next(iter(rig.carry(moment(1, report(1, A, B, C))).reports)).rsrp_dbm)
 

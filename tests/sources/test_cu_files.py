@@ -142,6 +142,19 @@ def test_a_rotated_log_is_followed_and_the_ids_are_kept(log, way):
     assert log.add(at_info(0, LONG)) + log.reader.read() == [Measured(17, LONG, 0.0)]
 
 
+def test_a_cu_that_writes_on_in_the_moved_log_is_still_read(log):
+    log.add(attach(0, 17))
+    log.path, named = log.path.rename(log.path.with_suffix(".1")), log.path
+    assert (log.reader.read(), log.reader.problem) == ([], None)
+    named.touch()
+    assert log.reader.read() + log.add(at_info(0)) == [Measured(17, WEAK, 0.0)]
+
+
+def test_a_ue_that_resumes_keeps_its_id_under_a_new_rnti(log):
+    log.add(attach(0, 17), at_info(0), line("RRC", "ue=5 c-rnti=0x4700: CCCH UL rrcResumeRequest"))
+    assert log.add(at_info(0, rnti=0x4700)) == [Measured(17, WEAK, 0.0)]
+
+
 def test_a_line_without_end_takes_no_more_memory_and_a_pipe_is_refused(log, tmp_path):
     for _ in range(3):
         log.add("x" * growing_file.MAX_READ_BYTES)

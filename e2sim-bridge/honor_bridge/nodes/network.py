@@ -46,6 +46,9 @@ class Network:
         """Whether an xApp can have learnt anything from this Snapshot."""
         return True
 
+    def stand_by(self) -> None:
+        """Called every second while there is no traffic."""
+
     def close(self) -> None:
         """Give back what it holds beside memory."""
 

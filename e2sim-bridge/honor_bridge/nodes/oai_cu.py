@@ -119,6 +119,10 @@ class OaiCu(RrcNetwork):
     def awaits_controls(self, snapshot: Snapshot) -> bool:
         return not snapshot.offset_s
 
+    def stand_by(self) -> None:
+        self._contexts.clear()
+        self._write_stats()
+
     def take_controls(self) -> dict[Vehicle, tuple[Cell, ...]]:
         moves, self._moves = self._moves, {}
         return {vehicle: to for vehicle, to in moves.items() if vehicle in self._current}

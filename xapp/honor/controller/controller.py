@@ -13,7 +13,7 @@ from honor.controller.alarms import Alarm, Alarms, of_cells, of_decision
 from honor.controller.counts import Counts
 from honor.controller.grounds import controls_for
 from honor.controller.guard import Guard
-from honor.controller.latest import LatestMeasurements
+from honor.controller.latest import MAX_AGE_S, LatestMeasurements
 from honor.controller.pending import PendingHandovers
 from honor.controller.preferences import PreferredLinks
 from honor.controller.rules import Rules
@@ -189,7 +189,9 @@ class Controller:
                 held[ue.vehicle] = "not_measured"
         reasons = Counter(held.values())
         self.counts.held += reasons
-        if 2 * reasons["not_measured"] > len(unmeasured):
+        since_s = self._ues.now_s - MAX_AGE_S  # A UE that has just attached has yet to report.
+        awaited = sum(not ue.last_report and ue.since_s > since_s for ue in self._connected)
+        if 2 * (reasons["not_measured"] - awaited) > len(unmeasured):
             text = "most UEs have no recent RSRP, SNR or SINR of their own cell, so they stay put"
             self._alarms.raise_({Alarm.UNMEASURED: text}, self._ues.now_s)
         return Limits(

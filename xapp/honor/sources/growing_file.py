@@ -49,8 +49,8 @@ class GrowingFile:
                 self._at = os.lseek(descriptor, 0, os.SEEK_DATA)
         self.in_history = self._at < (self._history_bytes or 0)
         data = os.pread(descriptor, MAX_READ_BYTES, self._at)
-        if not data and not os.path.samestat(self.path.stat(), os.fstat(descriptor)):
-            self.close()  # It was moved aside, and has been read to its end.
+        if not data and self._has_successor(descriptor):
+            self.close()
             return self.lines()
         self._at += len(data)
         self._seam = (self._seam + data[-_SEAM_BYTES:])[-_SEAM_BYTES:]
@@ -62,6 +62,14 @@ class GrowingFile:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+    def _has_successor(self, descriptor: int) -> bool:
+        """A writer that was not told of the move writes on in the old file, and not in the new."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return False
+        return status.st_size > 0 and not os.path.samestat(status, os.fstat(descriptor))
 
     def _start(self, at: int) -> None:
         self._at, self._seam, self._unended = at, b"", b""

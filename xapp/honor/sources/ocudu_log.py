@@ -7,6 +7,7 @@ to `amf_ue=`, the id that a control needs. A report follows its line in hex, or 
 import json
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -76,6 +77,8 @@ class OcuduLog:
         self._contexts: dict[int, _Context] = {}
         self._indexes: dict[int, int] = {}
         self._record: _Record | None = None
+        self._resuming = deque[str](maxlen=16)
+        """A UE that resumes keeps its index, under the RNTI that it asked with."""
 
     def read(self) -> list[Entry]:
         try:
@@ -144,8 +147,12 @@ class OcuduLog:
             return
         index, rnti, text = int(match[1]), match[2], match[3]
         known = self._context(index)
-        if known.rnti not in (None, rnti):  # The index was given out anew, in lines that we missed.
-            self._forget(index)
+        if "CCCH UL rrcResumeRequest" in text:
+            self._resuming.append(rnti)
+        if known.rnti not in (None, rnti):
+            known.pci = None
+            if rnti not in self._resuming:  # The index was given out anew, in lines that we missed.
+                self._forget(index)
         context = self._context(index)
         context.rnti = rnti
         if "CCCH UL rrcSetupRequest" in text and context.amf_id is not None:
