@@ -16,8 +16,10 @@ from honor_sim import RunSpec, open_ran
 async def main() -> None:
     ran = open_ran(RunSpec(density=0.4))
     controller = Controller(make_policy("honor", ran.road))
-    closed, opened = (Watch(controller, lambda: defaultdict(dict)) for _ in range(2))
-    feed = json.loads(await opened.answer(Cursor()))["feed"]
+    closed, opened = (
+        Watch(controller, lambda: defaultdict(dict), pseudonyms=False) for _ in range(2)
+    )
+    had = json.loads(await opened.answer(Cursor()))
     spent_ns = Counter[str]()
     moves: Association = {}
     slots = 0
@@ -29,8 +31,9 @@ async def main() -> None:
         marks.append(time.thread_time_ns())
         opened.show(snapshot, decision, decided=True)
         marks.append(time.thread_time_ns())
-        await opened.answer(Cursor(feed, slots))
+        answer = await opened.answer(Cursor(had["feed"], slots, had["listing"], had["revision"]))
         marks.append(time.thread_time_ns())
+        had = json.loads(answer)
         for at, part in enumerate(("decision", "no page open", "a page open", "one answer")):
             spent_ns[part] += marks[at + 1] - marks[at]
         moves, slots = decision.association, slots + 1

@@ -103,6 +103,7 @@ class Bridge:
             "run": asdict(self._meter.result()),
             "anchor_wait_s": traffic.anchor_wait_s if traffic else 0.0,
             **(self.flexric.status() if self.flexric else {}),
+            **(self._view.status() if self._view else {}),
         }
 
     async def _listen(self, stack: AsyncExitStack, spawn: Spawn) -> None:
@@ -179,6 +180,8 @@ class Bridge:
             await self.flexric.drain_xapps()  # A node's other actions may still be on their way.
         self.state = "running"
         await self._run_slots(network, traffic)
+        if self._view:
+            await self._view.finish()
         self.state = "finished"
         log.info("The traffic has ended after %d slots", self._slot)
 

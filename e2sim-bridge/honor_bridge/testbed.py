@@ -5,8 +5,8 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,30 +106,47 @@ class Trial:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Measured:
     metrics: RunMetrics
     """Of what the simulator gave, as `honor evaluate` has them."""
     anchor_wait_s: float
+    fallback_share: float | None
+    dropped_moves: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    run: Measured
+    twin: Measured | None
     wire: dict[str, int]
-    """As the xApp counted, like the next two."""
-    fallback_share: float
-    dropped_moves: int
+    """As the xApp counted."""
     warnings: str
     """What the bridge and the xApp logged."""
+    status_url: str
+
+    async def page_is_open(self) -> bool:
+        """Whether a browser still shows the live page."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with aiohttp.request("GET", self.status_url) as response:
+                return bool((await response.json())["page_open"])
+        return False
 
 
+@asynccontextmanager
 async def run_trial(
     trial: Trial,
     honor: Sequence[str],
     progress: Callable[[int, int], None],
     announce: Callable[[str], None],
-) -> Result:
-    """`honor` is how to call the command line, and `announce` gets the live page's address.
+) -> AsyncIterator[Result]:
+    """Runs it to its end. The live page stays up until the block is left.
 
+    `honor` is how to call the command line, and `announce` gets the page's address.
     Raises InputError or ProcessDied.
     """
     with tempfile.TemporaryDirectory(prefix="honor-testbed-") as name:
-        return await _Testbed(trial, honor, Path(name)).run(progress, announce)
+        async with AsyncExitStack() as stack:
+            yield await _Testbed(trial, honor, Path(name)).run(stack, progress, announce)
 
 
 class _Testbed:
@@ -141,28 +158,33 @@ class _Testbed:
         self._report_file = folder / "cu.log" if trial.stack else None
 
     async def run(
-        self, progress: Callable[[int, int], None], announce: Callable[[str], None]
+        self,
+        stack: AsyncExitStack,
+        progress: Callable[[int, int], None],
+        announce: Callable[[str], None],
     ) -> Result:
         ports_file = self._folder / "ports.json"
+        simulator = await self._start(stack, "simulator", self._simulator_options())
+        address = (await self._read(simulator.output))["address"]
+        bridge = await self._start(stack, "bridge", self._bridge_options(address, ports_file))
+        ports = await self._read(ports_file)
+        announce(page_url(HOST, ports["http"]))
+        status_url = f"http://{HOST}:{ports['http']}/status"
         # The xApp stops first, while there is still a RIC to take back its subscriptions.
-        async with AsyncExitStack() as stack:
-            simulator = await self._start(stack, "simulator", self._simulator_options())
-            address = (await self._read(simulator.output))["address"]
-            bridge = await self._start(stack, "bridge", self._bridge_options(address, ports_file))
-            ports = await self._read(ports_file)
-            announce(page_url(HOST, ports["http"]))
-            xapp = await self._start(stack, "xApp", self._xapp_options(ports))
-            status = await self._follow(f"http://{HOST}:{ports['http']}/status", progress)
+        async with AsyncExitStack() as steering:
+            xapp = await self._start(steering, "xApp", self._xapp_options(ports))
+            status = await self._follow(status_url, progress)
         if xapp.process.returncode:
             raise xapp.failure()
         counted = json.loads(xapp.output.read_text())
+        overruled = counted["fallback_share"], sum(counted["dropped_moves"].values())
+        twin = status["baseline"]
         return Result(
-            metrics_from(status["run"]),
-            status["anchor_wait_s"],
+            Measured(metrics_from(status["run"]), status["anchor_wait_s"], *overruled),
+            twin and Measured(metrics_from(twin.pop("run")), **twin),
             counted["wire"],
-            counted["fallback_share"],
-            sum(counted["dropped_moves"].values()),
             "\n".join(filter(None, (bridge.last_words(), xapp.last_words()))),
+            status_url,
         )
 
     async def _start(self, stack: AsyncExitStack, name: str, options: list[str]) -> Child:

@@ -1,6 +1,8 @@
 """The test bed's live page. Positions go from the simulator to the browser, past the xApp."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,54 +12,88 @@ from aiohttp import web
 from pydantic import BaseModel, TypeAdapter
 
 from honor.cells import Road, format_cell
-from honor.metrics import Meter
-from honor.oam.live.feed import Cursor, Feed, Json
+from honor.controller import Controller
+from honor.oam.live.feed import Cursor, Feed, Scene
+from honor.oam.live.handovers import Handovers
+from honor.oam.live.listing import Json, Listing
 from honor.oam.live.routes import FEED_PATH, live_routes
-from honor.policies.huc.metrics import meter_for
+from honor.policies.a3 import A3
 from honor.ran import Position
 from honor.rest import PlatformError, Service
 from honor.snapshot import Snapshot
 from honor_bridge.nodes.traffic import Traffic
 from honor_bridge.twin import Twin
+from honor_sim.rrc.nodes import rrc_nodes
 
-FRAMES = 300
+FRAMES = 3000
 XAPP_TIMEOUT_S = 1.0
+PATIENCE_S = 5.0
+"""After so long without a word, a page counts as closed and an xApp as gone."""
+FAREWELL_S = 1.0
 _XAPPS_TRIED = 3
+_XAPP_FACTS = ("live", "shadow", "decide_only", "forbidden_cells", "draining_cells", "problems")
 
 
-class _XappAnswer(BaseModel):
-    about: Json
-    handovers: list[Json]
+class _Changes(BaseModel):
+    """What `Listing.since` gives, and from an xApp its facts."""
+
+    listing: str = ""
+    revision: int = 0
+    total: int = 0
+    handovers: list[Json] = []
+    about: Json = {}
 
 
-_ANSWER = TypeAdapter(_XappAnswer)
+_CHANGES = TypeAdapter(_Changes)
 
 
 class _XappFeed(Service):
     title = "xApp"
 
-    async def read(self) -> _XappAnswer:
-        return self._parse(_ANSWER, await self._call("GET", f"{FEED_PATH}?frames=none"))
+    async def read(self, had: _Changes) -> _Changes:
+        query = f"frames=none&listing={had.listing}&revision={had.revision}"
+        return self._parse(_CHANGES, await self._call("GET", f"{FEED_PATH}?{query}"))
 
 
 class View:
     def __init__(self, twin: Twin | None) -> None:
         self._twin = twin
-        self._feed = Feed(Road(()), FRAMES)
-        self._twin_meter = Meter()
+        self._begin(Road(()))
+        self._xapps: Callable[[], Sequence[str]] = list
+        self._asking = asyncio.Lock()
+        self._asked_at = -math.inf
+        self._silent_since: float | None = None
+        self._finished = False
+
+    def _begin(self, road: Road) -> None:
+        self._feed, self._twin_scene = Feed(road, FRAMES), Scene(road)
+        self._observer, self._observed = Controller(A3(road)), Handovers()
+        self._listing = Listing()
+        self._from_xapp = self._from_reports = _Changes()
         self._unpaired_run: int | None = None
-        self._slot = self._explained_to = 0
-        self._policy: object = None
         self._baseline: Json | None = None
+        self._azimuths: Json = {}
+
+    @property
+    def page_open(self) -> bool:
+        return time.monotonic() - self._asked_at < PATIENCE_S
+
+    def status(self) -> Json:
+        paired = self._twin and self._finished and self._twin.result(self._twin_scene)
+        return {"page_open": self.page_open, "baseline": paired or None}
 
     def routes(
         self, state: Callable[[], str], xapps: Callable[[], Sequence[str]]
     ) -> list[web.RouteDef]:
         """`xapps` gives the HTTP addresses of those that are registered, the newest last."""
+        self._xapps = xapps
 
         async def answer(cursor: Cursor) -> str:
-            xapp = await _ask(xapps())
-            return self._answer(cursor, state(), xapp)
+            self._asked_at = time.monotonic()
+            if not self._finished:
+                await self._update_listing(XAPP_TIMEOUT_S)
+            about = self._about("finished" if self._finished else state())
+            return self._feed.answer(cursor, about, self._listing)
 
         return live_routes(answer)
 
@@ -66,50 +102,75 @@ class View:
         ran, offset = traffic.ran, traffic.vehicle_offset
         # After a run without its twin, both sides' figures start again.
         if self._feed.road != ran.road or self._unpaired_run not in (None, traffic.run):
-            self._feed, self._twin_meter = Feed(ran.road, FRAMES), meter_for(ran.road)
-            self._unpaired_run = None
+            self._begin(ran.road)
+            cells = nodes.cells if (nodes := rrc_nodes(ran)) else ()
+            self._azimuths = {format_cell(info.cell): info.azimuth_deg for info in cells}
         if self._twin and not snapshot.offset_s:  # The twin's event reports come at other times.
-            arguments = traffic.run, slot, offset, self._twin_meter
+            arguments = traffic.run, slot, offset, self._twin_scene
             self._baseline = await asyncio.to_thread(self._twin.step, *arguments)
             self._unpaired_run = None if self._baseline else traffic.run
         places = {
             "cells": _places(ran.cell_positions(), format_cell),
             "vehicles": _places(ran.vehicle_positions(), lambda vehicle: str(vehicle + offset)),
         }
-        snapshot, self._slot = replace(snapshot, slot=slot), slot
-        self._feed.handovers.observe(snapshot)
-        self._feed.add(snapshot, baseline=self._baseline, places=places)
+        snapshot = replace(snapshot, slot=slot)
+        seen = self._observer.observe(snapshot)
+        self._observed.add(seen)
+        self._feed.add(snapshot, seen, baseline=self._baseline, places=places)
+
+    async def finish(self) -> None:
+        """Take the xApp's last decisions while it runs, and let open pages learn of the end."""
+        await self._update_listing(PATIENCE_S, last=True)
+        self._finished = True
+        if self.page_open:
+            await asyncio.sleep(FAREWELL_S)
 
     def close(self) -> None:
         if self._twin:
             self._twin.close()
 
-    def _answer(self, cursor: Cursor, state: str, xapp: _XappAnswer | None) -> str:
-        twin, handovers = self._twin, list(self._feed.handovers.entries)
-        about: Json = {"source": "testbed", "state": state, "baseline": None}
-        if twin:
-            about["baseline"] = {"kind": "paired", "policy": twin.policy, "failure": twin.failure}
-        if xapp:
-            own = {*about, "cells", "slot_s", "first_slot"}
-            about |= {key: value for key, value in xapp.about.items() if key not in own}
-            # The xApp explains from when it was first asked. Until then, what the reports showed.
-            first = xapp.about.get("first_slot")
-            if isinstance(first, int) and not xapp.about.get("pseudonyms"):
-                handovers = [entry for entry in handovers if entry["slot"] < first] + xapp.handovers
-            self._policy, self._explained_to = about.get("live"), self._slot
-        elif self._policy:
-            handovers = [entry for entry in handovers if entry["slot"] > self._explained_to]
-            about["live"] = self._policy
-            if state != "finished":
-                about["problems"] = {"xApp": "it no longer answers on its HTTP port"}
-        return self._feed.answer(cursor, about, handovers)
+    async def _update_listing(self, timeout_s: float, *, last: bool = False) -> None:
+        """From the xApp, which has the grounds. Without one, from what the reports show."""
+        async with self._asking:
+            asked_at, addresses = time.monotonic(), self._xapps()
+            xapp = await _ask(addresses, self._from_xapp, timeout_s)
+            self._silent_since = None if xapp else self._silent_since or asked_at
+            if addresses and not (xapp or last or self._xapp_is_gone()):
+                return  # It may only be busy.
+            had = self._from_reports
+            reports = _Changes(**self._observed.listing.since(had.listing, had.revision))
+            # Under pseudonyms the xApp's UEs cannot be found on the road.
+            if xapp and not xapp.about.get("pseudonyms"):
+                self._list(xapp, self._from_xapp)
+            else:
+                self._list(reports, had)
+            self._from_xapp, self._from_reports = xapp or self._from_xapp, reports
+
+    def _list(self, changes: _Changes, had: _Changes) -> None:
+        self._listing.total += changes.total - (had.total if had.listing == changes.listing else 0)
+        for entry in changes.handovers:
+            self._listing.put(str(entry.get("key")), entry.copy)
+
+    def _xapp_is_gone(self) -> bool:
+        return self._silent_since is not None and time.monotonic() - self._silent_since > PATIENCE_S
+
+    def _about(self, state: str) -> Json:
+        twin, facts = self._twin, self._from_xapp.about
+        about = {key: facts[key] for key in _XAPP_FACTS if key in facts}
+        about |= {"source": "testbed", "state": state, "azimuth_deg": self._azimuths}
+        about["baseline"] = twin and twin.about()
+        if facts and not self._finished and self._xapp_is_gone():
+            about["problems"] = {"xApp": "it no longer answers on its HTTP port"}
+        return about
 
 
-async def _ask(xapps: Sequence[str]) -> _XappAnswer | None:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(XAPP_TIMEOUT_S)) as session:
+async def _ask(xapps: Sequence[str], had: _Changes, timeout_s: float) -> _Changes | None:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(timeout_s)) as session:
         for address in reversed(xapps[-_XAPPS_TRIED:]):
             with suppress(PlatformError):
-                return await _XappFeed(session, f"http://{address}").read()
+                answer = await _XappFeed(session, f"http://{address}").read(had)
+                if answer.listing:
+                    return answer
     return None
 
 

@@ -36,13 +36,13 @@ class RemoteRan:
     """
 
     def __init__(
-        self, address: str, run: int = 0, wait_s: float = 30.0, service: str = SERVICE
+        self, address: str, run: int = 0, wait_s: float = 30.0, service: str = SERVICE, a3: str = ""
     ) -> None:
         self._address, self._service = address, service
         self._channel = grpc.insecure_channel(address, options=_OPTIONS)
         try:
             self._wait(wait_s)
-            opened = self._call("Open", pb.OpenRequest(run=run), pb.Run)
+            opened = self._call("Open", pb.OpenRequest(run=run, a3=a3), pb.Run)
         except BaseException:
             self._channel.close()
             raise

@@ -12,6 +12,7 @@ import grpc
 
 from honor.errors import InputError
 from honor.policies.huc.road import utility_of, vaps_of
+from honor.policies.spec import parse
 from honor.ran import Ran
 from honor_sim.messages import (
     SERVICE,
@@ -22,6 +23,7 @@ from honor_sim.messages import (
 )
 from honor_sim.rpc import simulator_pb2 as pb
 from honor_sim.rrc.nodes import rrc_nodes
+from honor_sim.rrc.settings import RrcScenario
 from honor_sim.runs import MAX_SEED, check, open_ran
 from honor_sim.scenario_file import load_scenario
 from honor_sim.spec import RunSpec
@@ -40,8 +42,8 @@ class _Simulator:
         self.end_run()
         spec = replace(self._spec, seed=(self._spec.seed + request.run) % (MAX_SEED + 1))
         try:
-            if self._service == TWIN_SERVICE and load_scenario(spec.scenario).kind == "mmwave":
-                raise InputError("mmwave cannot run twice in one process")
+            if self._service == TWIN_SERVICE:
+                spec = _twin_of(spec, request.a3)
             self._ran = ran = _open_or_reuse_traffic(spec, request.run)
         except InputError as error:
             context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
@@ -101,6 +103,14 @@ class _Simulator:
             for name, (method, parse) in calls.items()
         }
         return grpc.method_handlers_generic_handler(self._service, handlers)
+
+
+def _twin_of(spec: RunSpec, a3: str) -> RunSpec:
+    scenario = load_scenario(spec.scenario)
+    if scenario.kind == "mmwave":
+        raise InputError("mmwave cannot run twice in one process")
+    in_ran = bool(a3) and isinstance(scenario, RrcScenario)
+    return replace(spec, ran_steers=in_ran, a3=a3 if in_ran and parse(a3).settings else None)
 
 
 def _open_or_reuse_traffic(spec: RunSpec, run: int) -> Ran:

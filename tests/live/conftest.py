@@ -1,11 +1,14 @@
 from contextlib import asynccontextmanager
 
 import pytest
+import pytest_asyncio
 
 from scripted_ric import started
 from support import missing, program
 
-PATIENCE_MS = 240_000
+PATIENCE_MS = 60_000
+DESK = {"viewport": {"width": 1200, "height": 900}}
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
 
 @pytest.fixture
@@ -14,7 +17,7 @@ async def ric():
         yield ric
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def visit():
     """Opens a page in the system's Chromium. On leaving it, checks that it only ever sent GET,
     to its own server, and that no script failed."""
@@ -26,15 +29,15 @@ async def visit():
     options = {
         "executable_path": program("chromium"),
         "args": ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-        "timeout": PATIENCE_MS,
+        "timeout": 4 * PATIENCE_MS,
     }
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(**options)
-        page = await browser.new_page()  # Now: a test bed would not wait for it.
-        page.set_default_timeout(PATIENCE_MS)
 
         @asynccontextmanager
-        async def visit(url):
+        async def visit(url, phone=False):
+            page = await browser.new_page(**(PHONE if phone else DESK))
+            page.set_default_timeout(PATIENCE_MS)
             requests, errors = [], []
             page.on("request", lambda request: requests.append(request))
             page.on("pageerror", lambda error: errors.append(error))

@@ -9,6 +9,7 @@ import pytest
 from honor.cells import Road
 from honor.e2.e2ap.messages import CONTROL_FAILED_TO_EXECUTE
 from honor.errors import InputError
+from honor.events import Event, EventKind
 from honor.oam.live import playback, watch
 from honor.oam.live.feed import Cursor, Feed
 from honor.oam.live.playback import Playback
@@ -35,9 +36,9 @@ def outcomes(answer):
     return [(entry["vehicle"], entry["outcome"]) for entry in answer["handovers"]]
 
 
-async def test_nothing_is_computed_while_nobody_watches(ric, monkeypatch):
+async def test_only_the_decisions_are_kept_while_nobody_watches(ric, monkeypatch):
     asked = []
-    monkeypatch.setattr(Feed, "add", lambda self, snapshot, **_: asked.append(snapshot.slot))
+    monkeypatch.setattr(Feed, "add", lambda self, snapshot, *_, **__: asked.append(snapshot.slot))
     async with running(ric) as xapp:
         assert await ric.step(car(1, A, best=B)) == {1: B}
         assert (await feed(xapp))["frames"] == []
@@ -45,7 +46,17 @@ async def test_nothing_is_computed_while_nobody_watches(ric, monkeypatch):
         monkeypatch.setattr(watch, "WATCH_S", -1)
         assert await ric.step(car(2, C), car(3, C, best=A)) == {3: A}
         assert asked == [ric.slot - 1]
-        assert (await feed(xapp))["frames"] == []
+        answer = await feed(xapp)
+    assert answer["frames"] == []
+    assert [entry["policy"] for entry in answer["handovers"]] == ["threshold"] * 3
+
+
+async def test_a_page_gets_only_the_entries_that_changed(ric):
+    async with running(ric) as xapp:
+        await ric.step(car(1, A, best=B), car(2, B, best=C))
+        had = "listing={listing}&revision={revision}".format(**await feed(xapp))
+        await ric.step(car(1, B), car(2, B, best=C))
+        assert outcomes(await feed(xapp, had)) == [("1", "confirmed")]
 
 
 async def test_each_handover_is_listed_once_with_what_became_of_it(ric):
@@ -65,7 +76,7 @@ async def test_each_handover_is_listed_once_with_what_became_of_it(ric):
 
 
 async def test_a_decision_that_is_not_sent_is_listed_once_and_not_counted(ric):
-    async with running(ric, decide_only=True) as xapp:
+    async with running(ric, decide_only=True, capacity=1) as xapp:
         await feed(xapp)
         for _ in range(3):
             await ric.step(car(1, A, best=B))
@@ -97,7 +108,7 @@ async def test_bad_values_or_a_fault_in_the_feed_stop_no_steering(ric, monkeypat
         monkeypatch.setattr(Threshold, "values", lambda self, vehicle: 1 / 0)
         assert await ric.step(car(1, B, best=C)) == {1: C}
         assert (await feed(xapp))["handovers"][1]["values"] == {}
-        monkeypatch.setattr(Feed, "add", lambda self, snapshot, **_: 1 / 0)
+        monkeypatch.setattr(Feed, "add", lambda *_, **__: 1 / 0)
         assert await ric.step(car(1, C, best=A)) == {1: A}
         assert "ZeroDivisionError" in (await feed(xapp))["about"]["problems"]["live page"]
 
@@ -131,9 +142,24 @@ async def test_a_long_trace_is_played_in_stretches_that_join(tmp_path, monkeypat
     assert frames[0]["vehicles"][0]["id"] == str(2**62 + 1)
 
 
-async def test_a_trace_cannot_choose_the_code_that_explains_it(tmp_path):
+async def test_a_frame_has_every_ue_and_what_came_between_slots(tmp_path):
+    lost = (Event(EventKind.LINK_FAILURE, 3),)
+    rows = [
+        Snapshot(1, CELLS, (car(1, A), car(2, B), car(3, C)), lists_all=False),
+        Snapshot(1, CELLS, (), events=lost, offset_s=0.04, lists_all=False),
+        Snapshot(2, CELLS, (car(2, B),), lists_all=False),
+    ]
+    write_trace(tmp_path / "t.parquet", Road(CELLS), Provenance("xapp"), rows)
+    answer = json.loads(await Playback(open_trace(tmp_path)).answer(Cursor()))
+    _, frame = answer["frames"]
+    assert [vehicle["id"] for vehicle in frame["vehicles"]] == ["1", "2"]
+    assert [(event["id"], event["failure"]) for event in frame["events"]] == [("3", True)]
+    assert outcomes(answer) == [("3", "link_failure")]
+
+
+async def test_a_trace_cannot_choose_code_to_run(tmp_path):
     answer = json.loads(await Playback(trace_of(tmp_path, "absent:Policy")).answer(Cursor()))
-    assert answer["about"]["recomputed_by"] is None
+    assert answer["about"]["has_decisions"] is False
     assert len(answer["handovers"]) == 9
 
 
@@ -142,7 +168,6 @@ async def test_a_trace_cannot_choose_the_code_that_explains_it(tmp_path):
     [
         ({"start_s": 5.0}, "ends at 0.9 s"),
         ({"baseline": "nonsense"}, "unknown policy"),
-        ({"model": "a.onnx"}, "--model needs --policy"),
     ],
 )
 def test_a_playback_that_cannot_be_is_refused(tmp_path, options, cause):

@@ -107,7 +107,7 @@ def command(
     )
     if sim is not None:
         simulator = parse_address(sim, "--sim")
-        twin = Twin(baseline, remote_twins(simulator)) if baseline else None
+        twin = Twin(baseline, remote_twins(simulator, baseline)) if baseline else None
         bridge = Bridge(settings, remote_runs(simulator), view=View(twin))
     elif baseline:
         raise InputError("--baseline steers a twin of the simulator's run, and needs --sim")

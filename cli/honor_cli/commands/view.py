@@ -21,12 +21,8 @@ def command(
     start: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="Begin this far into the trace.")
     ] = 0.0,
-    policy: Annotated[
-        str | None, typer.Option(help="Whose values to show. By default the trace's own policy.")
-    ] = None,
-    model: options.Model = None,
     baseline: Annotated[
-        str | None, typer.Option(help="The shadow. By default threshold, or rss with clusters.")
+        str | None, typer.Option(help="The shadow. By default a3, or a paper's own on its road.")
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
@@ -37,7 +33,7 @@ def command(
     from honor.traces import open_trace
 
     with redirect_stdout(sys.stderr):  # What a user's policy prints stays out of the JSON.
-        playback = Playback(open_trace(trace), start, policy, model, baseline)
+        playback = Playback(open_trace(trace), start, baseline)
     if playback.next_start_s is not None:
         stderr.print(
             f"The trace is longer than a page: go on with --start {playback.next_start_s:.12g}"

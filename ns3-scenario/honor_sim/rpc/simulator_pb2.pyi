@@ -55,10 +55,12 @@ class Handle(_message.Message):
     def __init__(self, id: _Optional[int] = ...) -> None: ...
 
 class OpenRequest(_message.Message):
-    __slots__ = ["run"]
+    __slots__ = ["a3", "run"]
+    A3_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
+    a3: str
     run: int
-    def __init__(self, run: _Optional[int] = ...) -> None: ...
+    def __init__(self, run: _Optional[int] = ..., a3: _Optional[str] = ...) -> None: ...
 
 class Position(_message.Message):
     __slots__ = ["id", "x_m", "y_m"]

@@ -1,91 +1,115 @@
-"""What the page is told: a frame for each slot, and the latest handovers."""
+"""What the page is told: a frame for each slot, and the list of handovers."""
 
 import json
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from honor.cells import Road, format_cell
-from honor.metrics import Meter
-from honor.oam.live.handovers import Handovers, rounded
+from honor.decision import Decision
+from honor.events import FAILURES, Event, EventKind
+from honor.oam.live.handovers import UeName, formatted, rounded
+from honor.oam.live.listing import Json, Listing
 from honor.policies.huc.metrics import meter_for
 from honor.policies.huc.road import vaps_of
-from honor.snapshot import Snapshot, Vehicle
+from honor.snapshot import Snapshot
 
-Json = dict[str, Any]
-LISTED_HANDOVERS = 50
+MAX_BYTES = 2**24
+_DRAWN = (EventKind.HANDOVER, *FAILURES)
+_MOBILITY = ("handovers", "ping_pong_hz", "failures")
+_FIGURES = ("slots", *_MOBILITY, "throughput_mbps", "latency_ms", "pdr", "pat", "par")
 
 
 class Cursor(NamedTuple):
-    """How many frames of which feed a page has."""
+    """What a page has: how many frames of which feed, and which revision of which list."""
 
     feed: str = ""
     frames: int = 0
+    listing: str = ""
+    revision: int = 0
     wants_frames: bool = True
 
 
-def picture(snapshot: Snapshot, meter: Meter, name: Callable[[Vehicle], str] = str) -> Json:
-    """Ids are text, since JavaScript's numbers would round the long ones."""
-    vehicles = [
-        {
-            "id": name(report.vehicle),
-            "cells": [format_cell(cell) for cell in report.serving],
-            "sinr_db": rounded(report.sinr_db.get(report.serving[0]), 1),
-            "latency_ms": rounded(report.latency_ms, 1),
-        }
-        for report in snapshot.vehicles
-    ]
-    figures = {name: rounded(value, 5) for name, value in asdict(meter.result()).items()}
-    return {"vehicles": vehicles, "figures": figures}
+class Scene:
+    """One network as the page draws it."""
 
+    def __init__(self, road: Road, name: UeName = str) -> None:
+        self.meter = meter_for(road)
+        self._name = name
+        self._known = Snapshot(0, (), ())
+        self._events: list[Event] = []
 
-def road_facts(road: Road) -> Json:
-    cells = [{"id": format_cell(cell), "vap": cell in vaps_of(road)} for cell in road.cells]
-    return {"cells": cells, "slot_s": road.slot_s}
+    def add(self, snapshot: Snapshot, decision: Decision) -> None:
+        """`snapshot` may hold only some UEs. The Decision on it has them all."""
+        self.meter.add(snapshot)
+        self._known = decision.snapshot
+        self._events += (event for event in decision.events if event.kind in _DRAWN)
+
+    def picture(self) -> Json:
+        """With the events since the last one. Ids are text: JavaScript would round long ones."""
+        reports, result = self._known.reports, self.meter.result()
+        rows = reports.vehicle.tolist(), reports.serving_cells, reports.level_db[:, 0].tolist()
+        vehicles = [
+            {"id": self._name(vehicle), "cells": formatted(cells), "level_db": rounded(level_db, 1)}
+            for vehicle, cells, level_db in zip(*rows, strict=True)
+        ]
+        events = [
+            {
+                "id": self._name(event.vehicle),
+                "failure": event.kind in FAILURES,
+                "source": formatted(event.source),
+                "target": formatted(event.target),
+            }
+            for event in self._events
+        ]
+        self._events = []
+        figures = {name: rounded(getattr(result, name, None), 5) for name in _FIGURES}
+        return {"vehicles": vehicles, "events": events, "figures": figures}
 
 
 class Feed:
-    """Keeps the last `frames` frames and the last handovers, or with `None` all of both."""
+    """Keeps the last `frames` frames, within `MAX_BYTES`, or with `None` all of them."""
 
-    def __init__(
-        self, road: Road, frames: int | None, name: Callable[[Vehicle], str] = str
-    ) -> None:
-        self._name = name
+    def __init__(self, road: Road, frames: int | None, name: UeName = str) -> None:
         self.road = road
-        self.meter = meter_for(road)
-        self.handovers = Handovers(frames and LISTED_HANDOVERS, name)
-        self.first_slot: int | None = None
+        self._scene = Scene(road, name)
         self._id = secrets.token_hex(8)
-        self._frames: deque[str] = deque(maxlen=frames)
-        self._count = 0
+        self._limit = frames
+        self._frames: deque[str] = deque()
+        self._count = self._bytes = 0
+        self._first_slot: int | None = None
+        self._last_slot: int | None = None
 
-    def add(self, snapshot: Snapshot, **extras: object) -> None:
+    def add(self, snapshot: Snapshot, decision: Decision, **extras: object) -> None:
         """A frame is encoded once, however many pages read it."""
-        if self.first_slot is None:
-            self.first_slot = snapshot.slot
-        self.meter.add(snapshot)
-        silent = map(format_cell, set(self.road.cells).difference(snapshot.cells))
-        frame = {
-            "slot": snapshot.slot,
-            "silent": sorted(silent),
-            **picture(snapshot, self.meter, self._name),
-        }
-        self._frames.append(json.dumps(frame | extras, separators=(",", ":")))
+        self._scene.add(snapshot, decision)
+        if snapshot.slot == self._last_slot:
+            return  # What comes between two slots shows in the next frame.
+        if self._first_slot is None:
+            self._first_slot = snapshot.slot
+        self._last_slot = snapshot.slot
+        silent = formatted(sorted(set(self.road.cells).difference(decision.snapshot.cells)))
+        frame = {"slot": snapshot.slot, "silent": silent, **self._scene.picture(), **extras}
+        self._frames.append(json.dumps(frame, separators=(",", ":")))
         self._count += 1
+        self._bytes += len(self._frames[-1])
+        while self._limit and (len(self._frames) > self._limit or self._bytes > MAX_BYTES):
+            self._bytes -= len(self._frames.popleft())
 
-    def answer(
-        self, cursor: Cursor, about: Mapping[str, object], handovers: Iterable[Json] | None = None
-    ) -> str:
+    def answer(self, cursor: Cursor, about: Mapping[str, object], listing: Listing) -> str:
         had = cursor.frames if cursor.feed == self._id else 0
         skipped = min(max(had - self._count + len(self._frames), 0), len(self._frames))
-        head = {
-            "feed": self._id,
-            "count": self._count,
-            "about": {**road_facts(self.road), "first_slot": self.first_slot, **about},
-            "handovers": list(self.handovers.entries if handovers is None else handovers),
+        vaps = vaps_of(self.road)
+        facts = {
+            "cells": [{"id": format_cell(cell), "vap": cell in vaps} for cell in self.road.cells],
+            "slot_s": self.road.slot_s,
+            "clusters": self.road.cluster_size > 1,
+            "first_slot": self._first_slot,
+            "figures_from": self._first_slot,
         }
+        head = {"feed": self._id, "count": self._count, "about": {**facts, **about}}
+        head |= listing.since(cursor.listing, cursor.revision)
         frames = ",".join(islice(self._frames, skipped, None)) if cursor.wants_frames else ""
         return f'{json.dumps(head)[:-1]}, "frames": [{frames}]}}'

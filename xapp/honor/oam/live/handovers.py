@@ -1,17 +1,18 @@
-"""The list of handovers, each with the reports and the values that it was decided on."""
+"""The list of handovers and failures. Each gives the grounds that were recorded, or none."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
 
-from honor.cells import format_cell
-from honor.controller import Control, Decision
-from honor.decision import Grounds
-from honor.policy import Policy
-from honor.snapshot import Snapshot, Vehicle, VehicleReport
+import numpy as np
 
-Entry = dict[str, Any]
+from honor.cells import Cell, format_cell
+from honor.decision import Control, Decision, Grounds, Outcome
+from honor.events import FAILURES, Event, EventKind
+from honor.oam.live.listing import LISTED, Json, Listing
+from honor.snapshot import Snapshot, Vehicle
+
+UeName = Callable[[Vehicle], str]
 
 
 def rounded(value: float | None, digits: int) -> float | None:
@@ -19,60 +20,92 @@ def rounded(value: float | None, digits: int) -> float | None:
     return round(float(value), digits) if value is not None and math.isfinite(value) else None
 
 
+def formatted(cells: Iterable[Cell]) -> list[str]:
+    return [format_cell(cell) for cell in cells]
+
+
 class Handovers:
-    def __init__(self, limit: int | None, name: Callable[[Vehicle], str] = str) -> None:
+    """It formats nothing until a page asks, so it can follow the xApp all the time."""
+
+    def __init__(self, limit: int | None = LISTED, name: UeName = str) -> None:
+        self.listing = Listing(limit)
+        self.first_slot: int | None = None
         self._name = name
-        self.entries: deque[Entry] = deque(maxlen=limit)
-        self._open: dict[Control, Entry] = {}
-        self._last_slot = 0
-        self._last: dict[Vehicle, VehicleReport] = {}
+        self._open: dict[Control, tuple[Control, str]] = {}
+        """With its grounds, which an outcome in a trace does not repeat, and its key."""
+        self._last: Snapshot | None = None
 
-    def observe(
-        self, snapshot: Snapshot, policy: Policy | None = None, commanded: Iterable[Control] = ()
-    ) -> None:
-        """List the changes of cell that no control explains.
-
-        `policy` gives their values, so it must not have decided on `snapshot` yet.
-        """
-        explained = {(c.vehicle, c.target) for c in (*commanded, *self._open)}
-        for report in snapshot.vehicles:
-            before = self._last.get(report.vehicle, report)
-            moved = before.serving != report.serving
-            if moved and (report.vehicle, report.serving) not in explained:
-                grounds = Grounds(
-                    policy.fallbacks.get(report.vehicle, "") if policy else "",
-                    bool(policy and report.vehicle in policy.fallbacks),
-                    level_db=before.sinr_db,
-                    scores=policy.values(report.vehicle) if policy else {},
-                )
-                move = report.vehicle, before.serving, report.serving
-                entry = self._add(Control(self._last_slot, *move, grounds=grounds), "observed")
-                entry["settled"] = snapshot.slot
-        self._last = {report.vehicle: report for report in snapshot.vehicles}
-        self._last_slot = snapshot.slot
-
-    def decided(self, decision: Decision) -> None:
-        """List the decision on the Snapshot last observed, and settle earlier ones."""
+    def add(self, decision: Decision) -> None:
+        known = decision.snapshot
+        if self.first_slot is None:
+            self.first_slot = known.slot
+        now = known.slot + bool(known.offset_s)
         for control, outcome in decision.outcomes:
-            if entry := self._open.pop(control, None):
-                entry.update(outcome=str(outcome), settled=self._last_slot)
+            if control in self._open:
+                decided, key = self._open.pop(control)
+                self._put(decided, outcome, now, key)
+        for event in _unexplained(decision):
+            grounds = Grounds(level_db=self._levels_db(event.vehicle))
+            move = Control(now, event.vehicle, event.source, event.target, grounds=grounds)
+            self._put(move, _outcome_of(event), now)
         for control in decision.controls:
-            self._open[control] = self._add(control, "sent")
+            self._open[control] = control, self._put(control, "sent", None)
         for control in decision.newly_withheld:
-            self._add(control, "withheld")
+            self._put(control, "withheld", None)
+        self._last = known
 
-    def _add(self, control: Control, outcome: str) -> Entry:
+    def _put(self, control: Control, outcome: str, settled: int | None, key: str = "") -> str:
+        if not key:
+            self.listing.total += 1
+            key = f"{self.listing.id}-{self.listing.total}"
+        self.listing.put(key, partial(self._entry, key, control, outcome, settled))
+        return key
+
+    def _levels_db(self, vehicle: Vehicle) -> dict[Cell, float]:
+        """What the UE had last reported before the event."""
+        if self._last is None:
+            return {}
+        reports = self._last.reports
+        row = int(np.searchsorted(reports.vehicle, vehicle))
+        if row == len(reports) or reports.vehicle[row] != vehicle:
+            return {}
+        levels = zip(reports.cells[row].tolist(), reports.level_db[row].tolist(), strict=True)
+        return {cell: level_db for cell, level_db in levels if math.isfinite(level_db)}
+
+    def _entry(self, key: str, control: Control, outcome: str, settled: int | None) -> Json:
         grounds = control.grounds
-        entry = {
+        return {
+            "key": key,
             "slot": control.slot,
             "vehicle": self._name(control.vehicle),
-            "source": [format_cell(cell) for cell in control.source],
-            "target": [format_cell(cell) for cell in control.target],
+            "source": formatted(control.source),
+            "target": formatted(control.target),
             "outcome": outcome,
-            "settled": None,
-            "fallback": grounds.reason if grounds.fallback else None,
-            "sinr_db": {format_cell(c): rounded(db, 1) for c, db in grounds.level_db.items()},
+            "settled": settled,
+            "reason": grounds.reason,
+            "fallback": grounds.fallback,
+            "policy": grounds.policy,
+            "model_sha256": grounds.model_sha256,
+            "level_db": {format_cell(c): rounded(db, 1) for c, db in grounds.level_db.items()},
             "values": {format_cell(c): rounded(value, 3) for c, value in grounds.scores.items()},
         }
-        self.entries.append(entry)
-        return entry
+
+
+def _unexplained(decision: Decision) -> list[Event]:
+    """The handovers and failures that are not the outcome of a control."""
+    if not decision.events:
+        return []
+    made = {(c.vehicle, c.target) for c, end in decision.outcomes if end is Outcome.CONFIRMED}
+    failed = {c.vehicle for c, end in decision.outcomes if end is Outcome.FAILED}
+    return [
+        event
+        for event in decision.events
+        if (event.kind is EventKind.HANDOVER and (event.vehicle, event.target) not in made)
+        or (event.kind in FAILURES and event.vehicle not in failed)
+    ]
+
+
+def _outcome_of(event: Event) -> str:
+    if event.kind in FAILURES:
+        return event.kind
+    return "by_ran" if event.by_ran else "observed"

@@ -44,10 +44,11 @@ def live_routes(answer: Callable[[Cursor], Awaitable[str]]) -> list[web.RouteDef
     async def feed(request: web.Request) -> web.Response:
         query = request.query
         try:
-            count = int(query.get("count", 0))
+            count, revision = int(query.get("count", 0)), int(query.get("revision", 0))
         except ValueError:
-            raise web.HTTPBadRequest(text="count must be a whole number") from None
-        cursor = Cursor(query.get("feed", ""), count, query.get("frames") != "none")
+            raise web.HTTPBadRequest(text="count and revision must be whole numbers") from None
+        has = query.get("feed", ""), count, query.get("listing", ""), revision
+        cursor = Cursor(*has, wants_frames=query.get("frames") != "none")
         return web.json_response(text=await answer(cursor), headers=_HEADERS)
 
     return [

@@ -34,3 +34,27 @@ export const fixed = (value, digits) =>
 export const ueColour = (id) => `var(--ue${Number(id.slice(-3)) % 8})`;
 
 export const dot = (id) => html("i", { class: "dot", style: { background: ueColour(id) } });
+
+/** One child of `parent` for each key, in order. A child that stays keeps its node, and the focus. */
+export function keepInStep(parent, keys, build) {
+  const wanted = new Set(keys);
+  const nodes = new Map();
+  for (const node of [...parent.children]) {
+    if (wanted.has(node.dataset.key)) nodes.set(node.dataset.key, node);
+    else node.remove();
+  }
+  let next = parent.firstElementChild;
+  return keys.map((key, at) => {
+    const node = nodes.get(key) ?? build(at);
+    node.dataset.key = key;
+    if (node === next) next = node.nextElementSibling;
+    else parent.insertBefore(node, next);
+    return node;
+  });
+}
+
+export const say = (id, words) => redraw(byId(id), words, () => words);
+
+const LIST = new Intl.ListFormat("en-GB");
+
+export const listed = (words) => LIST.format(words.map(String));

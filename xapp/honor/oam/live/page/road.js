@@ -1,137 +1,110 @@
-// The road from above, with RSUs, vehicles and beams. Only a test bed knows the positions.
+// The network from above, with cells, vehicles and links. Only a test bed knows the positions.
 
-import { fixed, html, svg, ueColour } from "./dom.js";
-import { moves } from "./story.js";
+import { TRAIL_S, changeOf } from "./choice.js";
+import { fixed, html, redraw, keepInStep, svg } from "./dom.js";
+import { layout, spread } from "./layout.js";
+import * as shapes from "./shapes.js";
+import { events, joined, left } from "./story.js";
 
-const HEIGHT = 136;
-const EDGE = 24;
-const MIN_PX_PER_CELL = 32;
-const FLASH_S = 1.2;
-const TRAIL_S = 30;
 const SCALES_M = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000];
+const CAR_BOX = [29, 16];
 
-let known = { feed: null };
-
-/** The extent only grows, so that the picture stands still. */
-function extent(story, frame) {
-  if (known.feed !== story.feed) known = { feed: story.feed, x: [], y: [], lanes: [] };
-  const range = (old, values) => {
-    const all = [...old, ...values];
-    return all.length ? [Math.min(...all), Math.max(...all)] : [];
-  };
-  const fixedCells = story.about.cells.filter((cell) => !cell.vap);
-  const masts = fixedCells.map((cell) => frame.places.cells[cell.id]).filter(Boolean);
-  const cars = Object.values(frame.places.vehicles);
-  const [first, last] = range([], masts.map(([x]) => x));
-  const margin = (last - first) / Math.max(masts.length - 1, 1) / 2 || 100;
-  const ends = masts.length ? [first - margin, last + margin] : [];
-  known.x = range(known.x, [...ends, ...cars.map(([x]) => x)]);
-  known.y = range(known.y, [...masts, ...cars].map(([, y]) => y));
-  known.lanes = range(known.lanes, cars.map(([, y]) => y));
-  return known;
+/** Where each cell and vehicle is drawn. VAPs drive in the same lanes as the vehicles. */
+function positions(story, { places }, view) {
+  const placed = story.about.cells.filter(({ id }) => places.cells[id]);
+  const vaps = placed.filter((cell) => cell.vap).map(({ id }) => [id, places.cells[id]]);
+  const moving = [...Object.entries(places.vehicles), ...vaps];
+  const exact = moving.map(([, place]) => view.point(place));
+  const points = view.isMap ? exact : spread(exact, CAR_BOX, view);
+  return new Map([
+    ...placed.map(({ id }) => [id, view.mastPoint(places.cells[id])]),
+    ...moving.map(([id], at) => [id, points[at]]),
+  ]);
 }
 
-function projection(story, frame, width) {
-  const { x: [left = 0, right = 1], y: [low = 0, high = 0], lanes } = extent(story, frame);
-  const pxPerM = (width - 2 * EDGE) / (right - left || 1);
-  const across = (y) => HEIGHT / 2 - (y - (low + high) / 2) * ((HEIGHT - 44) / (high - low || 1));
-  const point = (place) => place && [EDGE + (place[0] - left) * pxPerM, across(place[1])];
-  // A road that runs between its RSUs is drawn whole before both of its sides have had a vehicle.
-  const offsets = lanes.map((y) => Math.abs(across(y) - HEIGHT / 2));
-  const between = Math.max(0, ...offsets) < 32;
-  const half = Math.max(16, ...offsets) + 8;
-  const band = between ? [HEIGHT / 2 - half, HEIGHT / 2 + half] : [across(lanes[1]) - 8, across(lanes[0]) + 8];
-  return { point, band, pxPerM, width };
+function ground({ isMap, route, band: [top, bottom] = [], width }) {
+  if (isMap) return svg("path", { class: "route", d: route.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("") });
+  const middle = (top + bottom) / 2;
+  return [
+    svg("rect", { class: "asphalt", y: top, width, height: bottom - top, rx: 4 }),
+    svg("line", { class: "median", x1: 0, x2: width, y1: middle, y2: middle }),
+  ];
 }
 
-function beam([x, y], [toX, toY], id) {
-  const length = Math.hypot(toX - x, toY - y) || 1;
-  const [sideX, sideY] = [((y - toY) / length) * 6, ((toX - x) / length) * 6];
-  const points = [x, y, toX + sideX, toY + sideY, toX - sideX, toY - sideY].join(" ");
-  return svg("polygon", { class: "beam", points, style: { color: ueColour(id) } });
-}
-
-const line = ([x1, y1], [x2, y2], attributes) => svg("line", { x1, y1, x2, y2, ...attributes });
-
-function mast(story, cell, [x, y], frame, busy) {
-  const state = frame.silent.includes(cell.id) ? "silent" : busy.has(cell.id) ? "busy" : "";
-  return svg(
-    "g",
-    { class: `rsu ${state}`, transform: `translate(${x} ${y})` },
-    svg("title", {}, `${cell.vap ? "Vehicle access point" : "RSU"} ${cell.id}`),
-    svg("rect", { x: -10, y: -9, width: 20, height: 18, rx: cell.vap ? 9 : 3 }),
-    svg("text", { y: 4 }, story.number(cell.id)),
-  );
-}
-
-function car(id, [x, y], report) {
-  const link = report ? `SINR ${fixed(report.sinr_db, 1)} dB` : "on no RSU";
-  return svg(
-    "g",
-    { class: report ? "car" : "car waiting", transform: `translate(${x} ${y})`, style: { color: ueColour(id) } },
-    svg("title", {}, `UE ${id}: ${link}`),
-    svg("rect", { x: -12, y: -6.5, width: 24, height: 13, rx: 5 }),
-    svg("text", { y: 3.5 }, id.slice(-3)),
-  );
-}
-
-function drawRoad(story, index, view, side) {
+function drawSide(story, index, view, at, side, choice) {
   const frame = story.frames[index];
-  const { point, band: [top, bottom], width } = view;
-  const cellAt = (cell) => point(frame.places.cells[cell]);
-  const carAt = (id) => point(frame.places.vehicles[id]);
+  const azimuth = (cell) => {
+    const degrees = story.about.azimuth_deg[cell];
+    return degrees == null ? null : degrees + view.northDeg;
+  };
+  const antenna = (cell) => (azimuth(cell) == null ? at.get(cell) : shapes.sectorTip(at.get(cell), azimuth(cell)));
+  const drawn = (cells) => cells.filter((cell) => at.has(cell));
   const reports = new Map(side(frame).vehicles.map((report) => [report.id, report]));
   const busy = new Set([...reports.values()].flatMap((report) => report.cells));
-  const age = (move) => (frame.slot - move.frame.slot) * story.about.slot_s;
-  const trail = moves(story.recent(index, TRAIL_S), side).filter((m) => m.frame.places.vehicles[m.id]);
-  const latest = new Map(trail.map((move) => [move.id, move]));
-  const flashes = [...latest.values()].filter((move) => age(move) < FLASH_S && carAt(move.id));
+  const chosenAt = at.get(choice.vehicle);
+  const change = chosenAt && changeOf(story, index, choice, side);
+
+  const station = ({ id, vap }) => {
+    const state = frame.silent.includes(id) ? "silent" : busy.has(id) ? "busy" : "idle";
+    const [place, name] = [at.get(id), story.cellName(id)];
+    if (vap) return shapes.vap(place, state, name, `VAP ${name}: ${id}`);
+    if (azimuth(id) != null) return shapes.sector(place, azimuth(id), state, name, `Sector ${name}: ${id}`);
+    return shapes.mast(place, state, name, place[1] < view.height / 2 ? -12 : 19, `RSU ${name}: ${id}`);
+  };
+  const car = (id) => {
+    const report = reports.get(id);
+    const link = report ? `level ${fixed(report.level_db, 1)} dB` : "on no cell";
+    return shapes.car(at.get(id), id, Boolean(report), view.isMap ? "" : id.slice(-3), `UE ${id}: ${link}`);
+  };
+  // Several clusters at once cannot be told apart, so they stay faint until one is chosen.
+  const look = (id) => (id === choice.vehicle ? "strong" : chosenAt || story.about.clusters ? "faint" : "");
+  const past = events(story.recent(index, TRAIL_S), side).filter((event) => event.frame.places.vehicles[event.id]);
+  const where = (event) => view.point(event.frame.places.vehicles[event.id]);
+  const fading = (event) => 0.9 - (0.7 * (frame.slot - event.frame.slot) * story.about.slot_s) / TRAIL_S;
   return svg(
     "svg",
-    { width, height: HEIGHT, role: "img", "aria-label": "The road" },
-    svg("rect", { class: "asphalt", y: top, width, height: bottom - top, rx: 4 }),
-    line([0, (top + bottom) / 2], [width, (top + bottom) / 2], { class: "median" }),
-    trail.map((move) => {
-      const [cx, cy] = point(move.frame.places.vehicles[move.id]);
-      const opacity = 0.9 - (0.7 * age(move)) / TRAIL_S;
-      return svg("circle", { class: "mark", cx, cy, r: 2.6, opacity, style: { color: ueColour(move.id) } });
-    }),
-    flashes.map((move) => {
-      const [[cx, cy], done] = [carAt(move.id), age(move) / FLASH_S];
-      const look = { class: "flash", opacity: 1 - done, style: { color: ueColour(move.id) } };
-      const left = move.before.filter((cell) => !move.cells.includes(cell) && cellAt(cell));
-      return svg("g", look, left.map((cell) => line(cellAt(cell), [cx, cy])), svg("circle", { cx, cy, r: 14 + 10 * done }));
-    }),
-    [...reports.values()].filter(({ id }) => carAt(id)).map(({ id, cells }) =>
-      cells.filter(cellAt).map((cell) => beam(cellAt(cell), carAt(id), id)),
-    ),
-    story.about.cells.filter(({ id }) => cellAt(id)).map((cell) => mast(story, cell, cellAt(cell.id), frame, busy)),
-    Object.keys(frame.places.vehicles).map((id) => car(id, carAt(id), reports.get(id))),
+    { width: view.width, height: view.height, role: "img", "aria-label": view.isMap ? "The map" : "The road" },
+    ground(view),
+    // A map has too many vehicles to mark the handovers of all.
+    past.filter((event) => !event.failure && (!view.isMap || event.id === choice.vehicle)).map((event) => shapes.mark(where(event), event.id, fading(event))),
+    [...reports.values()].filter(({ id }) => at.has(id)).map(({ id, cells }) =>
+      drawn(cells).map((cell) => shapes.link(antenna(cell), at.get(id), id, look(id)))),
+    change && !change.failure && [
+      ...drawn(left(change)).map((cell) => shapes.change("left", antenna(cell), chosenAt)),
+      ...drawn(joined(change)).map((cell) => shapes.change("joined", antenna(cell), chosenAt)),
+    ],
+    story.about.cells.filter(({ id }) => at.has(id)).map(station),
+    Object.keys(frame.places.vehicles).map(car),
+    past.filter((event) => event.failure).map((event) =>
+      shapes.failure(where(event), `UE ${event.id} lost its link at ${story.clock(event.frame.slot)}`)),
+    chosenAt && (view.isMap ? shapes.halo(chosenAt, 10, 10) : shapes.halo(chosenAt)),
   );
 }
 
-export function roads(story, index, availablePx) {
+function scale({ isMap, northDeg, pxPerM }) {
+  const metres = SCALES_M.findLast((length) => length * pxPerM <= 120) ?? SCALES_M[0];
+  const words = isMap
+    ? ["Grey is where vehicles have driven. North: ", html("b", { class: "north", style: { rotate: `${northDeg}deg` } }, "↑")]
+    : "The road's width is not to scale, and vehicles step aside to stay visible.";
+  return html("small", { class: "legend" }, words, html("span", {}, html("i", { class: "scale", style: { width: `${metres * pxPerM}px` } }), `${metres} m`));
+}
+
+/** Draws the steered network into `parent`, and below it the paired run. */
+export function drawNetworks(parent, story, index, choice) {
   const frame = story.frames[index];
-  const width = Math.max(availablePx, story.about.cells.length * MIN_PX_PER_CELL);
-  const view = projection(story, frame, width);
-  const scaleM = SCALES_M.findLast((metres) => metres * view.pxPerM <= 120) ?? SCALES_M[0];
-  const legend = html(
-    "small",
-    { class: "legend" },
-    `Dots mark the last ${TRAIL_S} s of handovers. The road's width is not to scale.`,
-    html("i", { class: "scale", style: { width: `${scaleM * view.pxPerM}px` } }),
-    `${scaleM} m`,
-  );
-  const shown = [
-    html("h2", {}, html("b", { class: "ours" }, story.policy), html("small", {}, "over E2"), legend),
-    drawRoad(story, index, view, (one) => one),
-  ];
+  const view = layout(story, frame, parent.clientWidth);
+  const at = positions(story, frame, view);
+  const sides = [["ours", story.policy, "over E2", (one) => one]];
   if (frame.baseline?.vehicles) {
-    const name = html("b", { class: "theirs" }, story.about.baseline.policy);
-    shown.push(
-      html("h2", {}, name, html("small", {}, "on the same traffic and channel")),
-      drawRoad(story, index, view, (one) => one.baseline),
-    );
+    sides.push(["theirs", story.about.baseline.policy, "on the same traffic and channel", (one) => one.baseline]);
   }
-  return shown;
+  parent.classList.toggle("map", view.isMap);
+  const nodes = keepInStep(parent, sides.map(([name]) => name), () => html("div", {}, html("h2"), html("div")));
+  sides.forEach(([name, policy, where, side], number) => {
+    const [title, picture] = nodes[number].children;
+    title.style.width = `${parent.clientWidth}px`;
+    redraw(title, [policy, view.pxPerM, view.isMap], () => [html("b", { class: name }, policy), html("small", {}, where), !number && scale(view)]);
+    // A chosen handover belongs to the steered network alone.
+    picture.replaceChildren(drawSide(story, index, view, at, side, number ? { vehicle: choice.vehicle } : choice));
+  });
 }

@@ -8,39 +8,49 @@ const TIMEOUT_MS = 60000;
 export class Story {
   feed = "";
   count = 0;
+  listing = "";
+  revision = 0;
+  total = 0;
   about = null;
   frames = [];
-  handovers = new Map();
-  #numbers = new Map();
+  /** The newest first. */
+  handovers = [];
+  #entries = new Map();
+  #names = new Map();
 
   get isTrace() {
     return this.about?.source === "trace";
   }
 
+  /** No further frame will come. */
+  get isWhole() {
+    return this.isTrace || this.about?.state === "finished";
+  }
+
   async update() {
-    const query = new URLSearchParams({ feed: this.feed, count: this.count });
+    const query = new URLSearchParams({ feed: this.feed, count: this.count, listing: this.listing, revision: this.revision });
     const response = await fetch(`feed?${query}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    const answer = await response.json();
-    if (answer.feed !== this.feed) [this.frames, this.handovers] = [[], new Map()];
-    Object.assign(this, { feed: answer.feed, count: answer.count, about: answer.about });
-    this.#numbers = new Map(answer.about.cells.map((cell, index) => [cell.id, index + 1]));
-    this.frames = this.frames.concat(answer.frames);
-    for (const entry of answer.handovers) {
-      const key = `${entry.slot} ${entry.vehicle}`;
-      // What the reports alone showed does not replace what the xApp has explained.
-      if (entry.outcome !== "observed" || !this.handovers.has(key)) this.handovers.set(key, { ...entry, key });
-    }
+    const { frames, handovers, feed, count, listing, revision, total, about } = await response.json();
+    if (feed !== this.feed) this.frames = [];
+    if (listing !== this.listing) [this.#entries, this.handovers] = [new Map(), []];
+    Object.assign(this, { feed, count, listing, revision, total, about, frames: this.frames.concat(frames) });
+    const named = (vap, prefix) =>
+      about.cells.filter((cell) => cell.vap === vap).map((cell, index) => [cell.id, `${prefix}${index + 1}`]);
+    this.#names = new Map([...named(false, ""), ...named(true, "V"), ...Object.entries(about.cell_names ?? {})]);
+    for (const entry of handovers) this.#entries.set(entry.key, entry);
+    if (handovers.length) this.handovers = [...this.#entries.values()].reverse().sort((a, b) => b.slot - a.slot);
     if (!this.isTrace) this.#forgetOldest();
   }
 
   #forgetOldest() {
     const vehicles = this.frames.at(-1)?.vehicles.length || 1;
     this.frames = this.frames.slice(-Math.min(KEPT_FRAMES, Math.ceil(KEPT_REPORTS / vehicles)));
-    for (const key of this.handovers.keys()) {
-      if (this.handovers.size <= KEPT_HANDOVERS) break;
-      this.handovers.delete(key);
-    }
+    for (const { key } of this.handovers.splice(KEPT_HANDOVERS)) this.#entries.delete(key);
+  }
+
+  entry(key) {
+    return this.#entries.get(key);
   }
 
   /** The index of the last frame at or before `slot`, else 0. */
@@ -55,14 +65,9 @@ export class Story {
     return this.frames.slice(this.indexAt(oldest), index + 1).filter((f) => f.slot >= oldest);
   }
 
-  /** A cell's place on the road, from 1. One that is not on it keeps its id. */
-  number(cell) {
-    return this.#numbers.get(cell) ?? cell;
-  }
-
-  /** What the imported log calls a cell, or else its place on the road. */
+  /** What an imported log calls a cell, or else its place on the road. Any other keeps its id. */
   cellName(cell) {
-    return this.about.cell_names?.[cell] ?? this.number(cell);
+    return this.#names.get(cell) ?? cell;
   }
 
   ueName(id) {
@@ -77,18 +82,14 @@ export class Story {
 
   get policy() {
     if (this.about.decide_only) return "the RAN";
-    return this.about.live?.policy ?? (this.isTrace ? "as logged" : "the xApp");
+    return this.about.live?.policy ?? (this.isTrace ? "the logged network" : "the xApp");
   }
 }
 
-/** Each change of a vehicle's cells within `frames`, which `side` reads. */
-export function moves(frames, side = (frame) => frame) {
-  const last = new Map();
-  return frames.flatMap((frame) =>
-    (side(frame)?.vehicles ?? []).flatMap(({ id, cells }) => {
-      const before = last.get(id) ?? cells;
-      last.set(id, cells);
-      return String(before) === String(cells) ? [] : [{ id, before, cells, frame }];
-    }),
-  );
-}
+/** The handovers and failures within `frames`, on the side that `side` reads. */
+export const events = (frames, side = (frame) => frame) =>
+  frames.flatMap((frame) => (side(frame)?.events ?? []).map((event) => ({ ...event, frame })));
+
+export const joined = ({ source, target }) => target.filter((cell) => !source.includes(cell));
+
+export const left = ({ source, target }) => source.filter((cell) => !target.includes(cell));
