@@ -137,7 +137,7 @@ async def test_the_e2_manager_writes_nodes_as_protobuf_json(bridge, xapp):
     assert (monitor["ranFunctionId"], monitor["ranFunctionOid"]) == (2, "1.3.6.1.4.1.53148.1.3.2.2")
     assert b"ORAN-E2SM-KPM" in bytes.fromhex(monitor["ranFunctionDefinition"])
     part = base64.b64decode(node["gnb"]["nodeConfigs"][0]["e2nodeComponentRequestPart"])
-    assert f1.served_cells(bytes.fromhex(part.decode())) == (C,)
+    assert list(f1.served_cells(bytes.fromhex(part.decode()))) == [C]
     assert (await xapp.call("GET", "/v1/nodeb/gnb_other"))[0] == 404
 
     bridge.ric.termination.nodes[NODES[2]].link.close()

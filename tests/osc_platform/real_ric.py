@@ -119,6 +119,7 @@ class Xapp:
         self.process = spawn(self._log, "xapp", "--config", self._config, "--steer")
 
     def __enter__(self):
+        within(180, self.status)  # A busy machine takes long to start it, and that is not tested.
         return self
 
     def __exit__(self, *_):

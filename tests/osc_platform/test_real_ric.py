@@ -21,7 +21,6 @@ def test_a_run_with_confirmed_handovers(start, nodes, mediator):
     assert within(180, lambda: xapp.status()["handovers"].get("confirmed", 0) >= 20)
     assert xapp.status()["wire"]["controls_acked"] >= 20
     assert nodes.status()["run"]["handovers"] >= 20
-    print(xapp.status()["handovers"], xapp.status()["controls"], nodes.status()["run"])
     doctor = xapp.doctor()
     assert doctor.returncode == 0, doctor.stdout
 
