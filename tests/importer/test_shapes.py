@@ -309,7 +309,7 @@ def test_the_imports_figures_are_those_of_a_meter_that_sees_every_slot(imported,
         time_ms, cell = draw.randrange(50) * period_ms, 1
         for _ in range(draw.randrange(100, 300)):
             time_ms += period_ms * draw.choices([1, 0.3, 2, 8, 120], [300, 1, 2, 1, 1])[0]
-            cell = draw.choices([cell, draw.randint(1, 3)], [30, 1])[0]
+            cell = draw.choices([cell, draw.randint(1, 3)], [20, 1])[0]
             rows.append(
                 (
                     time_ms,

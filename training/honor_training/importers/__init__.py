@@ -1,5 +1,7 @@
 """Turns logs into traces: those of known tools by themselves, any other through a map."""
 
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -8,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from honor.errors import InputError
-from honor_training.campaign.fingerprint import digest_of, file_digest
 from honor_training.importers.database import open_database
 from honor_training.importers.draft import draft_map, meaning
 from honor_training.importers.earlier import TRACE_ENDING, EarlierTraces
@@ -47,10 +48,14 @@ def import_logs(
 
 
 def _trace_name(source: Source) -> str:
-    """The same logs get the same name, and other logs from the same folder another."""
+    """The same logs get the same name in every release, and other logs another."""
     place = source.place
     name = place.resolve().name if place.is_dir() else place.stem
-    digest = digest_of([file_digest(layout.table.path) for layout in source.layouts])
+    digests = []
+    for layout in source.layouts:
+        with layout.table.path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    digest = hashlib.sha256(json.dumps([digests]).encode()).hexdigest()
     return f"{name.lstrip('.')[:50]}-{digest[:8]}{TRACE_ENDING}"
 
 

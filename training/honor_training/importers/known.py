@@ -11,10 +11,7 @@ from honor_training.importers.map_file import ColumnMap
 from honor_training.importers.mapped import source_of
 from honor_training.importers.tables import Table, column_key
 
-_G_NETTRACK_RADIOS = {
-    "NetworkTech": ["4G", "5G"],
-    "NetworkMode": ["LTE", "LTE+", "LTE_CA", "NR", "5G"],
-}
+_LTE_OR_NR = ["4G", "5G", "LTE", "LTE+", "LTE_CA", "NR"]
 
 
 def known_source(table: Table, beside: Sequence[Table]) -> Source | None:
@@ -62,19 +59,13 @@ def _nemo(table: Table) -> Source | None:
 
 def _g_nettrack(table: Table) -> Source | None:
     has = _finder(table)
-    radio, level = has(*_G_NETTRACK_RADIOS), has("Level", "RSRP")
+    radio, level = has("NetworkTech", "NetworkMode"), has("Level", "RSRP")
     if not (has("Timestamp") and has("Operatorname") and radio and level):
         return None
-    radios = next(v for k, v in _G_NETTRACK_RADIOS.items() if column_key(k) == column_key(radio))
 
-    def measured(column: str | None, where: str | None = radio) -> dict[str, Any] | None:
+    def measured(column: str | None, technology: str | None = None) -> dict[str, Any] | None:
         """On 2G and 3G the same columns hold other quantities."""
-        allowed = radios if where == radio else _G_NETTRACK_RADIOS["NetworkTech"]
-        return (
-            {"column": column, "where": {where or radio: allowed if where else radios}}
-            if column
-            else None
-        )
+        return {"column": column, "where": {technology or radio: _LTE_OR_NR}} if column else None
 
     # Neighbours have only their PCI, so the serving cell must then go by its own.
     numbers = [n for n in range(1, 19) if has("PSC") and has(f"NCell{n}") and has(f"NRxLev{n}")]
