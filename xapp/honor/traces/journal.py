@@ -6,6 +6,7 @@ is followed by its CRC-32 in eight bytes, because Arrow has no checksum of its o
 
 import fcntl
 import logging
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,7 @@ from honor.traces.writer import GROUP_ROWS, parquet_file
 
 DAMAGED_SUFFIX = ".damaged"
 _MESSAGE_START = b"\xff\xff\xff\xff"  # Arrow's continuation indicator
+_NEXT_MESSAGE = re.compile(rb"\xff{4}(?!\xff)")  # Its length follows, a multiple of 8.
 _CHECKSUM_BYTES = 8  # Arrow aligns its messages to this.
 _UNREADABLE = (pa.ArrowException, OSError, EOFError, ValueError)
 
@@ -101,11 +103,12 @@ class JournalReader:
 
     def _read_blocks(self, position: int, *, checksums: bool) -> None:
         read_to = position
-        while 0 <= position < len(self._content):
+        while position < len(self._content):
             try:
                 block, end = self._block(position, checksums=checksums)
             except _UNREADABLE:
-                position = self._content.find(_MESSAGE_START, position + 1)
+                found = _NEXT_MESSAGE.search(self._content, position + 1)
+                position = found.start() if found else len(self._content)
             else:
                 self._blocks.append(block)
                 self._lost_bytes += position - read_to
