@@ -31,7 +31,8 @@ def command(
 
     with progress("Files") as advance:
         runs = import_logs(logs, out, map_file, advance)
-    notes = [f"{run.trace.name}: {n}" if len(runs) > 1 else n for run in runs for n in run.notes]
+    common = [note for note in runs[0].notes if all(note in run.notes for run in runs)]
+    notes = common + [f"{r.trace.name}: {n}" for r in runs for n in r.notes if n not in common]
     rows = [
         {
             "trace": str(run.trace),
