@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from flexric.rig import KPM, RC, End, InMemory, StrictNode, setup_of
-from honor.e2 import e2ap, e42
+from honor.e2 import e2ap, e42, kpm
 from honor.e2.e2ap import messages as m
 
 ACTION = m.Action(0, b"d")
@@ -94,6 +94,11 @@ def newer_of_two_rc_subscriptions_first(scene):
     scene.delete(2, RC)
 
 
+def period_above_ten_seconds(scene):
+    trigger = kpm.encode_trigger(10_001)
+    scene.ask(m.SubscriptionRequest(m.RequestId(1, 0), KPM, trigger, (ACTION,)))
+
+
 ABORTS_THE_RIC = [
     ("other than 0", lambda scene: scene.subscribe(actions=(m.Action(1, b"d"),))),
     ("does not know", lambda scene: scene.delete()),
@@ -110,11 +115,15 @@ ABORTS_THE_RIC = [
     ("ResetRequest", lambda scene: scene.node.send(m.ResetRequest(m.UNSPECIFIED))),
     ("ServiceUpdate", lambda scene: scene.node.send(m.ServiceUpdate(scene.node.setup.functions))),
     ("too long", too_many_nodes_to_list),
-    ("", lambda s: s.xapp.send(e42.encode(e42.SetupRequest(s.node.setup.functions), 1))),
+    (
+        "not supported",
+        lambda s: s.xapp.send(e42.encode(e42.SetupRequest(s.node.setup.functions), 1)),
+    ),
 ]
 ABORTS_THE_AGENT = [
     ("several actions", lambda scene: scene.subscribe(actions=(ACTION, m.Action(1, b"d")))),
     ("no report", lambda scene: scene.subscribe(actions=(m.Action(0, b"d", "insert"),))),
+    ("above 10 s", period_above_ten_seconds),
     ("no acknowledgement", lambda scene: scene.control("noAck")),
     ("wrong order", oldest_of_three_rc_subscriptions_first),
     ("wrong order", newer_of_two_rc_subscriptions_first),

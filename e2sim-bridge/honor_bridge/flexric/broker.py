@@ -6,9 +6,10 @@ with FlexRIC's agent, such as OAI, since our own nodes would take that request c
 
 import itertools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from honor.e2 import e2ap, e42
+from honor.e2 import e2ap, e42, kpm
 from honor.e2.codec import E2Error
 from honor.e2.e2ap import messages as m
 from honor.e2.e2ap import pdu
@@ -155,6 +156,9 @@ class Broker:
         elif isinstance(asked, m.SubscriptionRequest):
             _require(len(asked.actions) == 1, "a subscription with several actions")
             _require(asked.actions[0].type == "report", "an action that is no report")
+            if asked.function == KPM_FUNCTION:
+                with suppress(E2Error):  # The RIC passes a trigger on unread.
+                    _require(kpm.decode_trigger(asked.trigger) <= 10_000, "a period above 10 s")
             order = sorted([*node.subscriptions, requestor])
             top = 0 if len(order) < 3 else 1 if len(order) < 8 else 3  # The tree turns as it grows.
             node.subscriptions = order[top:] + order[:top]
