@@ -9,8 +9,8 @@ from bridge.rig import NODES, A, Recorded, eventually, probe
 from honor.e2 import e2ap
 from honor.e2.e2ap import messages as m
 from honor.e2.node import Node
+from honor.e2.transport.link import join
 from honor.ric.osc.rmr import Message, MessageType
-from honor_bridge.link import join
 from support import shared
 
 PATH = "/ric/v1/subscriptions"

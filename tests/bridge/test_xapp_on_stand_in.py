@@ -9,11 +9,11 @@ import pytest
 
 from bridge.rig import CELLS, NODES, A, B, C, ParkedRan, running
 from honor.cells import Road, format_cell, nci_of
+from honor.e2.transport.link import join
 from honor.service.app import Xapp
 from honor.service.diagnosis import diagnose
 from honor.service.settings import XappSettings
 from honor.traces import find_traces
-from honor_bridge.link import join
 from honor_bridge.tasks import until
 from support import ROOT, free_port
 
