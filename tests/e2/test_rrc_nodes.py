@@ -89,6 +89,25 @@ def test_an_event_report_makes_a_snapshot_at_once_and_a_periodic_one_waits():
     assert (arrived.offset_s, [r.age_s for r in arrived.reports]) == (0.05, [0.03, 0.0])
 
 
+def test_another_vendors_copies_count_from_their_arrival_and_a_setting_names_its_events():
+    def vendor(_):
+        network = CopyingNetwork(*road())
+        for node in (agent.node for agent in network.agents):
+            offered = {1: {3: "RRC Message", 4: "UE ID", 60001: "Something else"}}
+            definition = rc.encode_function([rc.Service.HANDOVER], offered)
+            node.functions = (replace(node.functions[1], definition=definition),)
+        network.is_served = lambda agent: len(agent.subscriptions) == 1
+        return network
+
+    rig = Rig(vendor, event_meas_ids=[2])
+    assert rig.carry(moment(0, report(1, A, B, age_s=0.01), offset_s=0.03)) is None
+    (arrival,) = rig.source.poll(rig.source.due_at)
+    assert arrival.snapshot.offset_s == 0
+    assert list(arrival.snapshot.reports) == [report(1, A, B, kind=ReportKind.PARTIAL, age_s=0.07)]
+    urgent = rig.carry(moment(1, report(1, A, B, kind=ReportKind.EVENT), offset_s=0.04))
+    assert (urgent.offset_s, urgent.cells) == (0.04, tuple(sorted(CELLS)))
+
+
 def test_a_silent_node_holds_up_a_period_until_its_deadline_and_is_then_no_target():
     rig = Rig(lambda _: CopyingNetwork(*road()))
     rig.carry(moment(1))
