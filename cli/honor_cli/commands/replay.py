@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -85,7 +85,7 @@ def command(
                 )
                 row = {"trace": trace.name, "logged_policy": trace.provenance.policy}
                 counts = {field.name: getattr(result, field.name) for field in fields(result)}
-                rows.append({**row, **counts, "logged": asdict(result.logged)})
+                rows.append({**row, **counts, "logged": result.logged.row()})
     totals: dict[str, Any] = {name: sum(row[name] for row in rows) for name in _COUNTS}
     totals |= {name: sum((row[name] for row in rows), Counter()) for name in _REASONS}
     totals["fallback"] = FALLBACK_RULE if totals["fallback_slots"] else None

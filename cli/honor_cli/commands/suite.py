@@ -46,7 +46,7 @@ def command(
     if roads is not None:
         chosen = chosen_roads(chosen, campaigns.list_items(roads))
     named = POLICIES if policies is None else campaigns.list_items(policies)
-    leads.suite_folder(chosen, out, force).check()
+    leads.suite_folder(out, force).check()
     with (
         campaigns.executor_of(workers, cluster) as executor,
         redirect_stdout(sys.stderr),  # What a user's policy prints stays out of the JSON.

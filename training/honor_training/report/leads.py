@@ -16,7 +16,7 @@ from honor_training.campaign.tables import (
     table_of,
 )
 from honor_training.evaluation.a3_front import Lead, short_name
-from honor_training.evaluation.suite import RoadResults, SuiteRoad
+from honor_training.evaluation.suite import RoadResults
 from honor_training.report import markdown_list
 from honor_training.report.folder import ReportFolder
 
@@ -102,8 +102,8 @@ def lead_rows(suite: Sequence[RoadResults]) -> list[dict[str, object]]:
     ]
 
 
-def suite_folder(roads: Sequence[SuiteRoad], out: Path, force: bool = False) -> ReportFolder:
-    job = {"the suite's roads": ", ".join(road.name for road in roads)}
+def suite_folder(out: Path, force: bool = False) -> ReportFolder:
+    job = {"the command": "suite"}  # A suite may gain roads, and keeps the runs of all.
     return ReportFolder(out, job, ["leads.csv", "runs.csv", "pairs.csv", "summary.md"], force)
 
 
@@ -128,4 +128,4 @@ def write_suite(suite: Sequence[RoadResults], out: Path, force: bool = False) ->
 
         return suite_page(suite)
 
-    return suite_folder([road.road for road in suite], out, force).write(texts, page)
+    return suite_folder(out, force).write(texts, page)
