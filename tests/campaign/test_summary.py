@@ -98,7 +98,7 @@ def test_what_was_overruled_shows_in_every_table_unless_it_is_zero():
 @pytest.mark.parametrize(
     ("ours", "words"),
     [
-        (seeds("ours", 0.2), "made 80 ± 0% fewer handovers than threshold, and QoS holds."),
+        (seeds("ours", 0.2), "made 80 ± 0% fewer handovers than threshold, and QoS holds for"),
         (
             seeds("ours", 2, pdr=0.8),
             "more handovers than threshold, and QoS fails on delivery (-10",

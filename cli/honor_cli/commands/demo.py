@@ -1,5 +1,6 @@
 """`honor demo`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,7 @@ def command(
     with campaigns.running(workers, None) as (executor, advance):
         roads = evaluate_all(demo.CAMPAIGNS, out, executor, advance)
     for results in roads:
-        summaries = results.summary(demo.BASELINE)
+        summaries = [replace(s, density=None) for s in results.summary(demo.BASELINE)]
         table = table_of(summaries, demo.shown(columns_of(summaries).means), qos=True)
         stdout.print(f"\n{demo.caption(results)}", soft_wrap=True)
         print_table(table.header, table.rows)

@@ -29,7 +29,7 @@ def command(
     roads: Annotated[
         str | None, typer.Option(metavar="R,R", help="Only these roads. [default: all]")
     ] = None,
-    scale: Annotated[int, typer.Option(help="Run this many times the seeds, up to 10.")] = 1,
+    scale: Annotated[int, typer.Option(help="Run this many times the seeds, up to 25.")] = 1,
     workers: campaigns.Workers = None,
     cluster: campaigns.ClusterAddress = None,
     force: options.Force = False,

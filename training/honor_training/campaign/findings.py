@@ -39,7 +39,7 @@ def handovers_in_words(change: Estimate | None, baseline: str) -> str:
     size = f"{abs(change.mean) * 100:.0f}"
     size += "%" if change.ci95 is None else f" ± {change.ci95 * 100:.0f}%"
     if change.mean == 0 or abs(change.mean) <= (change.ci95 or 0):
-        return f"neither clearly more nor fewer handovers than {baseline} ({percent(change)})"
+        return f"neither clearly more nor fewer handovers than {baseline} ({_percent(change)})"
     return f"{size} {'fewer' if change.mean < 0 else 'more'} handovers than {baseline}"
 
 
@@ -52,18 +52,27 @@ def fallback_in_words(summary: Summary) -> str:
 
 
 def qos_in_words(summary: Summary) -> str:
-    if summary.qos is Qos.HOLDS:
-        return "QoS holds"
-    causes = [name for name, answer in summary.qos_by_figure.items() if answer is summary.qos]
-    named = " and ".join(_service(summary, name) for name in causes)
+    """With the figures that it rests on."""
+
+    def named(answer: Qos) -> str:
+        names = (name for name, given in summary.qos_by_figure.items() if given is answer)
+        return " and ".join(_service(summary, name) for name in names)
+
+    holding, open_ = named(Qos.HOLDS), named(Qos.NOT_SHOWN)
+    if summary.qos is None:
+        return "there is no figure to judge QoS by"
     if summary.qos is Qos.FAILS:
-        return f"QoS fails on {named}"
+        return f"QoS fails on {named(Qos.FAILS)}"
+    if summary.qos is Qos.HOLDS:
+        return f"QoS holds for {holding}"
     if summary.seeds == 1:
-        return "one run cannot show whether QoS holds"
-    return f"QoS is not shown for {named}" if named else "there is no figure to judge QoS by"
+        return f"one run cannot show whether QoS holds for {open_}"
+    if holding:
+        return f"QoS holds for {holding} but is not shown for {open_}"
+    return f"QoS is not shown for {open_}"
 
 
-def percent(change: Estimate, form: str = ".0f") -> str:
+def _percent(change: Estimate, form: str = ".0f") -> str:
     return f"{_signed(change, form, 100)}%"
 
 
@@ -73,7 +82,7 @@ def _service(summary: Summary, name: str) -> str:
     elif name == "failures" and name in summary.difference:
         amount = f"{_signed(summary.difference[name], '.1f')} in a run"
     else:
-        amount = percent(summary.change[name], ".1f") if name in summary.change else "no figure"
+        amount = _percent(summary.change[name], ".1f") if name in summary.change else "no figure"
     return f"{_SERVICE[name]} ({amount})"
 
 

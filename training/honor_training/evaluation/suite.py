@@ -19,7 +19,7 @@ from honor_training.evaluation.a3_tuning import (
 POLICIES = ("threshold", "dt", "tuned", "honor")
 GRID = Grid(offsets_db=(0, 2, 4, 7), ttts_ms=(0, 100, 320), filters_k=(1, 4))
 CROWD = Path(__file__).with_name("crowd.xml.gz")
-MAX_SCALE = 10
+MAX_SCALE = 25
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,14 @@ def suite_roads(channels: Sequence[Path] = (), scale: int = 1) -> list[SuiteRoad
         return Campaign((), (), scenario=name, duration_s=duration_s)
 
     shared_rsus = {"kind": "highway", "capacity": 40, "traffic": {"rate_mbps": 0.5}}
-    crowd = Campaign((), (), scenario=shared_rsus, mobility=CROWD, duration_s=5, name="crowd")
+    crowd = Campaign((), (), scenario=shared_rsus, mobility=CROWD, duration_s=3, name="crowd")
     roads = [
-        road("The paper's highway, with one vehicle on each RSU.", 3, 8, highway(0.2)),
-        road("The same highway with twice the traffic.", 2, 8, highway(0.4)),
+        road("The paper's highway, with one vehicle on each RSU.", 2, 4, highway(0.2)),
+        road("The same highway with twice the traffic.", 1, 4, highway(0.4)),
         road("250 vehicles share the highway's RSUs, up to 40 on each.", 1, 3, crowd),
-        road("Three-sector sites along a flowing road.", 2, 6, macro("macro", 20)),
-        road("The same sites, with a jam in one direction.", 1, 4, macro("macro-jam", 20)),
-        road("The flowing road with OAI's reports, a second apart.", 2, 6, macro("macro-oai", 20)),
+        road("Three-sector sites along a flowing road.", 1, 4, macro("macro", 20)),
+        road("The same sites, with a jam in one direction.", 1, 3, macro("macro-jam", 10)),
+        road("The flowing road with OAI's reports, a second apart.", 1, 4, macro("macro-oai", 20)),
     ]
     for path in map(Path, channels):
         name = f"recorded-{path.resolve().stem}"

@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from honor_training.campaign import Campaign, Results
-from honor_training.campaign.findings import compared_in_words, findings
+from honor_training.campaign.findings import (
+    fallback_in_words,
+    findings,
+    handovers_in_words,
+    qos_in_words,
+)
 from honor_training.campaign.tables import Column, columns_of, csv_text
 from honor_training.evaluation.a3_tuning import REPORTING_SEEDS
 from honor_training.report.folder import ReportFolder
@@ -31,15 +36,25 @@ def shown(columns: Sequence[Column]) -> list[Column]:
 def caption(results: Results) -> str:
     campaign = results.campaign
     return (
-        f"{campaign.scenario_name()}, seeds {campaign.seeds[0]} to {campaign.seeds[-1]}: "
-        f"means with 95% intervals, and quality of service (QoS) against {BASELINE}"
+        f"{campaign.scenario_name()} at {results.runs[0].density:g} arrivals per second, seeds "
+        f"{campaign.seeds[0]} to {campaign.seeds[-1]}.\n"
+        f"Means with 95% intervals, and quality of service (QoS) against {BASELINE}:"
     )
 
 
 def sentence(roads: Sequence[Results]) -> str:
-    ours = (results.summary(BASELINE)[-1] for results in roads)
-    text = "; ".join(f"on {s.scenario}, {s.policy} {compared_in_words(s)}" for s in ours)
+    text = "; ".join(map(_clause, roads))
     return f"{text[0].upper()}{text[1:]}."
+
+
+def _clause(results: Results) -> str:
+    paper, ours = (results.summary(baseline)[-1] for baseline in ("threshold", BASELINE))
+    handovers = columns_of([ours]).changes[0]
+    both = (handovers_in_words(handovers.estimate(s), s.baseline or "") for s in (paper, ours))
+    return (
+        f"on {ours.scenario}, {ours.policy} made {' and '.join(both)}{fallback_in_words(ours)}, "
+        f"and against {BASELINE} {qos_in_words(ours)}"
+    )
 
 
 def demo_folder(out: Path, force: bool = False) -> ReportFolder:

@@ -10,8 +10,9 @@ from honor_training.campaign.tables import LINKS, PACKETS, columns_of
 from honor_training.evaluation.qos_rule import DELIVERY, LATENCY, THROUGHPUT
 
 _BY_INTERVALS = (
-    "It holds if the whole 95% interval of each paired difference is inside its limit, fails if "
-    "one is wholly outside, and is otherwise not shown."
+    "Each run has a margin to each limit. QoS holds if the 95% intervals of both mean margins are "
+    "above zero, fails if one is below, and is otherwise not shown. With few runs, a margin's "
+    "interval can be wider than that of the change in percent."
 )
 
 
