@@ -70,7 +70,7 @@ def test_the_proxy_follows_the_counted_loss(logged):
     counted, proxy = ([lost_share(e, source)[0] for e in logged[2]] for source in (COUNTED, PROXY))
     assert np.corrcoef(np.concatenate(counted), np.concatenate(proxy))[0, 1] > 0.75
     errors = np.array(list(map(np.mean, proxy))) - list(map(np.mean, counted))
-    # One run's error has a standard deviation of 2.7 points (docs/retraining.md).
+    # One run's error has a standard deviation of about 2.7 points.
     assert abs(errors.mean()) < 0.025
     assert abs(errors).max() < 0.06
 
