@@ -71,17 +71,24 @@ async def played(path):
 @asynccontextmanager
 async def simulated(spec, policy, baseline, slots):
     """The test bed's page after that many slots, during which no page was open."""
+    async with simulating(spec, policy, baseline, slots) as (url, view):
+        await view.finish()
+        yield url
+
+
+@asynccontextmanager
+async def simulating(spec, policy, baseline, slots):
     twin_spec = replace(spec, ran_steers=baseline == "a3")
     with (
         closing(open_ran(spec)) as ran,
         closing(View(Twin(baseline, lambda _: open_ran(twin_spec)))) as view,
     ):
         xapp, traffic, moves = Steered(policy, ran.road), Traffic(ran), {}
-        async with serving(live_routes(xapp.watch.answer)) as xapp_port:
-            routes = view.routes(lambda: "running", lambda: [f"{HOST}:{xapp_port}"])
-            while (snapshot := await traffic.step(moves)) and snapshot.slot <= slots:
-                await view.show(snapshot, traffic, snapshot.slot)
-                moves = xapp.take(snapshot).association
-            await view.finish()
-        async with serving(routes) as port:
-            yield page_url(HOST, port)
+        while (snapshot := await traffic.step(moves)) and snapshot.slot <= slots:
+            await view.show(snapshot, traffic, snapshot.slot)
+            moves = xapp.take(snapshot).association
+        async with (
+            serving(live_routes(xapp.watch.answer)) as xapp_port,
+            serving(view.routes(lambda: "running", lambda: [f"{HOST}:{xapp_port}"])) as port,
+        ):
+            yield page_url(HOST, port), view

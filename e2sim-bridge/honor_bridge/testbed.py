@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import socket
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -156,6 +157,8 @@ class _Testbed:
         self._folder = folder
         self._children: list[Child] = []
         self._report_file = folder / "cu.log" if trial.stack else None
+        # An xApp does not register at FlexRIC, so the live page must be told where it is.
+        self._xapp_port = _xapp_port(trial) if trial.ric == "flexric" else 0
 
     async def run(
         self,
@@ -257,6 +260,7 @@ class _Testbed:
             e2ap=self._trial.e2ap,
             e42_port=0,
             e2term=real and f"{real}:{FLEXRIC_E2_PORT}",
+            xapp_http=f"{HOST}:{self._xapp_port}" if self._xapp_port else None,
             ports_file=ports_file,
         )
 
@@ -267,6 +271,7 @@ class _Testbed:
         lock_step = trial.speed == LOCK_STEP
         settings = xapp_settings(road, ports, lock_step, trial.e2ap, trial.ric_host)
         settings |= {"decide_only": False, "guard": rules.guard, "on_policy_error": "stop"}
+        settings["http_port"] = self._xapp_port
         if self._report_file:
             settings["node_settings"] = {"*": {"report_file": str(self._report_file)}}
         config.write_text(json.dumps(settings))
@@ -279,6 +284,14 @@ class _Testbed:
             model=trial.model,
             record=trial.record,
         )
+
+
+def _xapp_port(trial: Trial) -> int:
+    given = load_settings(None, {}, trial.assignments)
+    if "http_port" in given.model_fields_set:
+        return given.http_port
+    with socket.create_server((HOST, 0)) as free:
+        return int(free.getsockname()[1])
 
 
 def _ric_settings(

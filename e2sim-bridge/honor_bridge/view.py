@@ -21,7 +21,9 @@ from honor.policies.a3 import A3
 from honor.ran import Position
 from honor.rest import PlatformError, Service
 from honor.snapshot import Snapshot
+from honor_bridge.address import Address
 from honor_bridge.nodes.traffic import Traffic
+from honor_bridge.tasks import until
 from honor_bridge.twin import Twin
 from honor_sim.rrc.nodes import rrc_nodes
 
@@ -29,7 +31,7 @@ FRAMES = 3000
 XAPP_TIMEOUT_S = 1.0
 PATIENCE_S = 5.0
 """After so long without a word, a page counts as closed and an xApp as gone."""
-FAREWELL_S = 1.0
+OTHER_PAGES_S = 0.5
 _XAPPS_TRIED = 3
 _XAPP_FACTS = ("live", "shadow", "decide_only", "forbidden_cells", "draining_cells", "problems")
 
@@ -56,14 +58,16 @@ class _XappFeed(Service):
 
 
 class View:
-    def __init__(self, twin: Twin | None) -> None:
+    def __init__(self, twin: Twin | None, xapp: Address | None = None) -> None:
+        """`xapp` is its HTTP address, for a RIC at which it does not register with us."""
         self._twin = twin
+        self._given_xapp = xapp
         self._begin(Road(()))
         self._xapps: Callable[[], Sequence[str]] = list
         self._asking = asyncio.Lock()
         self._asked_at = -math.inf
         self._silent_since: float | None = None
-        self._finished = False
+        self._finished = self._end_told = False
 
     def _begin(self, road: Road) -> None:
         self._feed, self._twin_scene = Feed(road, FRAMES), Scene(road)
@@ -86,12 +90,13 @@ class View:
         self, state: Callable[[], str], xapps: Callable[[], Sequence[str]]
     ) -> list[web.RouteDef]:
         """`xapps` gives the HTTP addresses of those that are registered, the newest last."""
-        self._xapps = xapps
+        self._xapps = (lambda: [str(self._given_xapp)]) if self._given_xapp else xapps
 
         async def answer(cursor: Cursor) -> str:
             self._asked_at = time.monotonic()
             if not self._finished:
                 await self._update_listing(XAPP_TIMEOUT_S)
+            self._end_told = self._finished
             about = self._about("finished" if self._finished else state())
             return self._feed.answer(cursor, about, self._listing)
 
@@ -123,7 +128,8 @@ class View:
         await self._update_listing(PATIENCE_S, last=True)
         self._finished = True
         if self.page_open:
-            await asyncio.sleep(FAREWELL_S)
+            await until(lambda: self._end_told, PATIENCE_S)
+            await asyncio.sleep(OTHER_PAGES_S)
 
     def close(self) -> None:
         if self._twin:

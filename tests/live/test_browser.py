@@ -5,7 +5,7 @@ import json
 import re
 import signal
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import combinations
 
 import pytest
@@ -20,7 +20,7 @@ from honor.ric.osc.rmr import MessageType
 from honor.snapshot import Snapshot
 from honor.traces import Names, Provenance, TraceWriter, write_trace
 from honor_sim import RunSpec
-from live_pages import Steered, played, simulated
+from live_pages import Steered, played, simulated, simulating
 from scripted_ric import CELLS, A, B, C, car, running, started
 from support import HONOR
 
@@ -254,10 +254,26 @@ async def test_macro_is_a_map_with_sectors_and_failures(visit):
         assert await named_by_the_key(page) >= {"sector-busy", "sector-idle", "failure"}
 
 
+@pytest.mark.parametrize(("ends", "state"), [(True, "The run has ended"), (False, "No connection")])
+async def test_a_bridge_that_ends_is_told_from_one_that_dies(visit, ends, state):
+    async with AsyncExitStack() as bridge:
+        url, view = await bridge.enter_async_context(
+            simulating(RunSpec("freeway"), "rss", "rss", 2)
+        )
+        async with visit(url) as (page, expect):
+            await expect(page.locator("#lead")).to_have_text("So far, rss and rss are level.")
+            if ends:
+                await view.finish()
+            async with page.expect_event("requestfailed"):
+                await bridge.aclose()
+            await expect(page.locator("#state")).to_contain_text(state)
+
+
 async def test_the_test_bed_runs_the_pair_once_and_its_page_outlives_the_run(visit):
     pytest.importorskip("honor_sim._highway", reason="the simulator is not built here")
     options = "--policy=tuned --baseline=threshold --live-port=0 --density=0.4 --duration=8 --json"
-    async with command("testbed", *options.split()) as process:
+    # FlexRIC is the harder case: the xApp does not register there, and must still explain.
+    async with command("testbed", "--ric=flexric", *options.split()) as process:
         url = re.search(r"http://\S+", (await process.stderr.readline()).decode())[0]
         async with visit(url) as (page, expect):
             result = json.loads(await process.stdout.readline())

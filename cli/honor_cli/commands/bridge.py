@@ -69,6 +69,10 @@ def command(
     baseline: Annotated[
         str | None, typer.Option(help="A policy to steer a twin of the run, for the live page.")
     ] = None,
+    xapp_http: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where the live page gets the xApp's decisions."),
+    ] = None,
     ports_file: Annotated[
         Path | None, typer.Option(help="Write the ports here as JSON: 0 takes a free one.")
     ] = None,
@@ -108,7 +112,8 @@ def command(
     if sim is not None:
         simulator = parse_address(sim, "--sim")
         twin = Twin(baseline, remote_twins(simulator, baseline)) if baseline else None
-        bridge = Bridge(settings, remote_runs(simulator), view=View(twin))
+        xapp = None if xapp_http is None else parse_address(xapp_http, "--xapp-http")
+        bridge = Bridge(settings, remote_runs(simulator), view=View(twin, xapp))
     elif baseline:
         raise InputError("--baseline steers a twin of the simulator's run, and needs --sim")
     else:
