@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from honor.association import handover_count
-from honor.policies.huc import Huc
+from honor.policies.huc.sequential import Huc
 from honor.policies.huc.utility import linear
 from honor.reports import Reports
 from honor_sim.freeway import Freeway, open_freeway

@@ -30,7 +30,7 @@ class NeedsBlocks(Threshold):
 @pytest.fixture
 def needy(monkeypatch):
     """Makes `threshold` need transport block counts, as `honor-paper` does."""
-    monkeypatch.setattr("honor.policies.Threshold", NeedsBlocks)
+    monkeypatch.setattr("honor.policies.threshold.Threshold", NeedsBlocks)
 
 
 def node_id(cell_id):

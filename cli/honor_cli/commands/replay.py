@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from honor.controller import Control
+from honor.decision import Control
 from honor.errors import InputError
 from honor.files import replacing
 from honor_cli import options

@@ -1,4 +1,8 @@
-"""The policies that run from reports alone, by name."""
+"""The policies that run from reports alone, by name.
+
+They are imported when the first is named: with SciPy and ONNX Runtime that takes most of a second,
+which a command that only reads or writes traces should not pay.
+"""
 
 import importlib
 from collections.abc import Callable
@@ -7,14 +11,7 @@ from pathlib import Path
 
 from honor.cells import Road
 from honor.errors import InputError
-from honor.policies import huc, paper
-from honor.policies.a3 import A3, A3Settings
-from honor.policies.dynamic_ttt import DynamicTtt
-from honor.policies.model_file import SHIPPED, load_model
-from honor.policies.q_network import policy as learned
 from honor.policies.spec import PolicySettings, PolicySpec, parse
-from honor.policies.threshold import Threshold
-from honor.policies.tuned import Tuned, TunedSettings
 from honor.policy import Policy
 
 DEFAULT_POLICY = "honor"
@@ -24,11 +21,13 @@ IN_PROCESS_ONLY = {"clairvoyant": "the future", "dual": "positions", "huc-ddpg":
 
 
 def takes_model(text: str) -> bool:
-    return parse(text).name in SHIPPED
+    return model_path(text) is not None
 
 
 def model_path(text: str, model: Path | None = None) -> Path | None:
     """The file that the policy would load: its own setting, else `model`, else the shipped one."""
+    from honor.policies.model_file import SHIPPED
+
     spec = parse(text)
     if spec.name not in SHIPPED:
         return None
@@ -47,6 +46,16 @@ def make_policy(text: str, road: Road, model: Path | None = None) -> Policy:
 
 
 def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
+    from honor.policies import paper
+    from honor.policies.a3 import A3, A3Settings
+    from honor.policies.dynamic_ttt import DynamicTtt
+    from honor.policies.huc.plus import HucPlus, PlusSettings
+    from honor.policies.huc.sequential import Huc, HucSettings, Rss
+    from honor.policies.model_file import load_model
+    from honor.policies.q_network import policy as learned
+    from honor.policies.threshold import Threshold
+    from honor.policies.tuned import Tuned, TunedSettings
+
     spec = parse(text)
     path = model_path(text, model)
     if model is not None and path is None:
@@ -68,12 +77,12 @@ def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
             paper.check_model(loaded := load_model(path))
             return partial(paper.HonorPaper, model=loaded)
         case "huc":
-            return partial(huc.Huc, settings=spec.validated(huc.HucSettings))
+            return partial(Huc, settings=spec.validated(HucSettings))
         case "huc-plus":
-            return partial(huc.HucPlus, settings=spec.validated(huc.PlusSettings))
+            return partial(HucPlus, settings=spec.validated(PlusSettings))
         case "rss":
             spec.validated(PolicySettings)
-            return huc.Rss
+            return Rss
         case name if name in IN_PROCESS_ONLY:
             raise InputError(
                 f"policy {name} needs {IN_PROCESS_ONLY[name]}, which no report carries: "
