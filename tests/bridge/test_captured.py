@@ -4,7 +4,6 @@ import asyncio
 import json
 
 import pytest
-from honor_bridge.link import join
 
 from bridge.rig import NODES, A, Recorded, eventually, probe
 from honor.e2 import e2ap

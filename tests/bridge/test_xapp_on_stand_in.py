@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
-from honor_bridge.link import join
 
 from bridge.rig import CELLS, NODES, A, B, C, ParkedRan, running
 from honor.cells import Road, format_cell, nci_of
