@@ -41,6 +41,7 @@ nav:
   - Results:
       - results.md
       - performance.md
+      - peers.md
   - Reference:
       - architecture.md
       - configuration.md
