@@ -148,3 +148,17 @@ async def test_a_refused_setup_is_named(plain_server, caplog):
         with (await asyncio.to_thread(plain_server.accept))[0] as far:
             far.send(e2ap.encode(m.SetupFailure(m.UNSPECIFIED, 60)))
             await eventually(lambda: "refused E2 setup (misc: unspecified)" in caplog.text)
+
+
+async def test_an_xapp_subscribes_through_flexric():
+    async with running(lambda run: ParkedRan(), ric="flexric", e42_sctp=True, speed=0.2) as bridge:
+        # With the clock of lock step, the xApp waits for this slow machine.
+        settings = xapp_settings(Road(CELLS), bridge.ports, lock_step=True)
+        xapp = Xapp(XappSettings(**settings | {"e42_transport": "sctp"}, policy="threshold"))
+        stop = asyncio.Event()
+        task = asyncio.create_task(xapp.run(stop))
+        await eventually(lambda: xapp.status()["wire"]["indications"] or task.done())
+        stop.set()
+        await task
+        assert not any(agent.subscriptions for agent in bridge.network.agents)
+        assert bridge.flexric.broker.aborted is None
