@@ -38,6 +38,19 @@ def test_bouncing_cells_go_to_a3_and_are_tried_again_ever_later(policy, ues):
     assert len(road.controls) / ues / 80 < 0.5  # Unguarded, it is 10.
 
 
+class OneRestless(Policy):
+    def decide(self, snapshot):
+        return {0: (snapshot.vehicles[0].serving[0] % 2 + 1,)}
+
+
+@pytest.mark.parametrize("shows_after_slots", [1, 11])
+def test_one_ue_that_bounces_in_a_crowd_trips_it_however_slow_its_handovers(shows_after_slots):
+    crowd = {vehicle: (1 + vehicle % 2, EVEN) for vehicle in range(240)}
+    road = network(OneRestless, crowd, shows_after_slots=shows_after_slots).run(9)
+    assert len(road.controls) == 7
+    assert "bouncing" in road.controller.alarms
+
+
 def test_a3_steers_a_cell_that_the_guard_has_taken():
     road = network(Restless, {7: (1, EVEN)}).run(3)
     road.levels[7] = {1: 0.0, 2: 0.0, 3: 20.0}
@@ -89,6 +102,16 @@ def test_without_a_control_group_the_time_before_steering_is_the_measure(
     road.controller.rules = Rules()
     road.run(10, failing(list(PARKED), 5))
     assert bool(road.controller.counts.fallbacks["failing_links"]) == trips
+
+
+def test_a_failure_just_beyond_the_rollout_is_charged_to_the_handover_that_led_there():
+    def fail(road):
+        if road.slot == 4:
+            yield Event(EventKind.LINK_FAILURE, 7)
+
+    road = network("threshold", {7: (1, {1: 0.0, 2: 20.0})}, steered_cells=frozenset({1}))
+    counts = road.run(0.5, fail).controller.counts
+    assert (counts.steered.failures, counts.control_group.failures) == (1, 0)
 
 
 def test_a_rollout_steers_its_cells_and_its_share_alone():

@@ -203,6 +203,75 @@ def test_an_event_settles_a_handover_and_a_late_report_does_not_undo_it(event, o
     assert steering.counts.ignored_reports == {"overtaken": 1}
 
 
+def test_handovers_that_keep_failing_raise_the_alarm():
+    def fail(road):
+        for control in road.controller.pending.values():
+            yield Event(
+                EventKind.HANDOVER_FAILURE, control.vehicle, target=control.target, age_s=0.05
+            )
+
+    node = network("threshold", {7: (1, WANTS_2)}, answer="ignore").run(10, fail)
+    assert node.controller.counts.outcomes == {"failed": 4}
+    assert "unmade handovers" in node.controller.alarms
+
+
+def test_a_ue_that_vanishes_in_each_handover_backs_off_too():
+    steering, sent = controller("threshold"), []
+    for slot in range(300):
+        away = bool(sent) and slot - sent[-1] < 25
+        reports = [] if away else [Report(7, (1,), WANTS_2)]
+        sent += [slot] * len(steering.decide(Snapshot(slot, CELLS, reports)).controls)
+    assert sent == [0, 30, 70, 130, 230]
+
+
+def test_the_wait_follows_a_target_that_reports_slowly():
+    steering = controller("threshold")
+    for slot in range(90):
+        cells, there = (1, 2) if slot % 30 == 0 else (1,), slot == 60
+        steering.decide(Snapshot(slot, cells, [Report(7, (1,), WANTS_2)] * there))
+    assert list(steering.pending) == [7]
+
+
+def test_a_last_listing_by_the_old_node_is_no_handover_back():
+    steering, heard = controller("threshold"), {1: 10.0, 2: 11.0}
+    listed = [(0, 1), (10, 1), (20, 1), (25, 2), (30, 1), (35, 2)]
+    targets(steering, (Snapshot(slot, (c,), [Report(7, (c,), heard)]) for slot, c in listed))
+    assert steering.counts.steered.handovers == 1
+    assert steering.counts.ignored_reports == {"overtaken": 1}
+
+
+@pytest.mark.parametrize("policy", ["tuned", "honor", "a3"])
+def test_an_id_that_returns_on_another_cell_unasked_brings_no_history(policy):
+    old, new = (
+        Report(7, (2,), {1: -5.0, 2: 20.0, 3: 2.0}),
+        Report(7, (1,), {1: 20.0, 2: -5.0, 3: 3.0}),
+    )
+    run = (Snapshot(s, CELLS, [old] * (s < 50) + [new] * (s > 50)) for s in range(70))
+    assert not targets(controller(policy), run)
+
+
+def test_with_event_reports_alone_honor_leaves_the_ue_to_a3():
+    event = Report(7, (1,), rsrp_dbm={1: -126.0, 2: -120.0}, kind=ReportKind.EVENT)
+    (control,) = controller("honor").decide(Snapshot(0, CELLS, [event], lists_all=False)).controls
+    assert (control.target, control.grounds.reason) == ((2,), "report_period")
+
+
+def test_a_report_of_another_quantity_erases_no_level():
+    rsrp = Report(7, (1,), rsrp_dbm={1: -118.0, 2: -95.0}, kind=ReportKind.PARTIAL, age_s=0.01)
+    rsrq = Report(7, (1,), rsrq_db={2: -11.0}, kind=ReportKind.PARTIAL)
+    assert targets(controller("threshold"), [Snapshot(0, CELLS, [rsrp, rsrq])]) == [(2,)]
+
+
+def test_a_failure_from_before_a_control_counts_once_and_leaves_it_pending():
+    steering, stays = controller("threshold"), [Report(7, (1,), {1: 20.0})]
+    targets(steering, (Snapshot(slot, CELLS, stays) for slot in range(10)))
+    assert targets(steering, [Snapshot(10, CELLS, [Report(7, (1,), WANTS_2)])])
+    late = (Event(EventKind.LINK_FAILURE, 7, age_s=0.8),) * 3
+    assert not steering.decide(Snapshot(11, CELLS, stays, events=late)).outcomes
+    assert steering.counts.steered.failures == 1
+    assert steering.counts.ignored_reports == {"repeated_event": 2}
+
+
 class Columns(Policy):
     def decide(self, snapshot):
         return {report.vehicle: (0,) for report in snapshot.vehicles}

@@ -101,7 +101,7 @@ class Snapshot:
     identities: Sequence[int] | None = field(compare=False)
     """From the Controller: per row, a number that no other UE ever gets, even with the same id."""
     periods_s: Floats | None = field(compare=False)
-    """From the Controller: per row, the time between the UE's periodic reports."""
+    """From the Controller: per row, the time between the UE's periodic reports, or infinity."""
 
     def __init__(
         self,

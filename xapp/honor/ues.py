@@ -55,6 +55,8 @@ class Presence(Enum):
 class Ue:
     identity: int
     """No other UE of its table ever has this number."""
+    history: int
+    """What policies remember it by. It changes where there is doubt that it is the same UE."""
     vehicle: Vehicle
     serving: tuple[Cell, ...]
     cadence: Cadence
@@ -63,6 +65,12 @@ class Ue:
     """The time of its latest report or event."""
     presence: Presence = Presence.CONNECTED
     last_report: tuple[Reports, int] | None = None
+    left: tuple[tuple[Cell, ...], float] = ((), -inf)
+    """The cells before its last handover, and until when their node may still list it."""
+    failed_s: float = -inf
+
+    def has_missed_a_report(self, time_s: float) -> bool:
+        return self.presence is Presence.MISSING or self.cadence.overdue(time_s)
 
 
 @dataclass(slots=True)
@@ -76,8 +84,10 @@ class Update:
     """One for each of `rows`."""
     events: list[tuple[Ue, Event]] = field(default_factory=list)
     """Each change once, with its source, whether an event said so or only the reports show it."""
+    returned: list[Ue] = field(default_factory=list)
+    """Those that showed up on another cell after a missed report."""
     ignored: Counter[str] = field(default_factory=Counter)
-    """Reports that were not taken, by reason."""
+    """Reports and events that were not taken, by reason."""
 
 
 class UeTable:
@@ -95,6 +105,9 @@ class UeTable:
     def connected(self) -> list[Ue]:
         """Ascending by id."""
         return [ue for _, ue in sorted(self._ues.items()) if ue.presence is Presence.CONNECTED]
+
+    def restart_history(self, ue: Ue) -> None:
+        ue.history = next(self._identities)
 
     def update(self, snapshot: Snapshot) -> Update:
         time_s = snapshot.time_s(self._slot_s)
@@ -115,7 +128,7 @@ class UeTable:
             if isinstance(item, Event):
                 self._take_event(item, update)
             else:
-                self._take_report(snapshot.reports, *item, update)
+                self._take_report(snapshot, *item, update)
         if snapshot.lists_all and len(update.ues) < len(self._ues):
             cells, listed = set(snapshot.cells), set(snapshot.reports.vehicle.tolist())
             listed.update(event.vehicle for event in snapshot.events)
@@ -126,8 +139,15 @@ class UeTable:
         return update
 
     def _take_report(
-        self, reports: Reports, row: int, vehicle: Vehicle, kind: int, age_s: float, update: Update
+        self,
+        snapshot: Snapshot,
+        row: int,
+        vehicle: Vehicle,
+        kind: int,
+        age_s: float,
+        update: Update,
     ) -> None:
+        reports = snapshot.reports
         serving, time_s = reports.serving_cells[row], seconds(self.now_s - age_s)
         ue = self._ues.get(vehicle)
         if not serving:
@@ -137,12 +157,24 @@ class UeTable:
         if ue and (time_s < ue.seen_s or (released and time_s == ue.seen_s)):
             update.ignored["overtaken"] += 1
             return
+        # Out of phase, the old node lists a UE once more, for the period in which it left.
+        if (
+            ue
+            and serving == ue.left[0]
+            and time_s < ue.left[1]
+            and ue.serving[0] not in snapshot.cells
+        ):
+            update.ignored["overtaken"] += 1
+            return
         if ue is None or released or self._is_another(ue, reports, row, time_s):
             ue = self._attach(Event(EventKind.ATTACH, vehicle, (), serving, age_s), update)
         elif ue.presence is Presence.FAILED or serving != ue.serving:
             failed = ue.presence is Presence.FAILED
             change = EventKind.REESTABLISHMENT if failed else EventKind.HANDOVER
             update.events.append((ue, Event(change, vehicle, ue.serving, serving, age_s)))
+            ue.left = ue.serving, seconds(time_s + ue.cadence.period_s)
+            if not failed and ue.has_missed_a_report(time_s):
+                update.returned.append(ue)
         ue.serving, ue.presence, ue.seen_s = serving, Presence.CONNECTED, time_s
         ue.last_report = reports, row
         if kind != ReportKind.EVENT:
@@ -158,6 +190,10 @@ class UeTable:
                 self._attach(event, update)
             return
         if ue and time_s < ue.since_s:  # It is of the UE that had this id before.
+            update.ignored["overtaken"] += 1
+            return
+        if ue and kind in FAILURES and time_s == ue.failed_s:
+            update.ignored["repeated_event"] += 1
             return
         if ue is None or ue.presence is Presence.RELEASED:
             if kind is EventKind.RELEASE or not (start := event.source or event.target):
@@ -173,6 +209,8 @@ class UeTable:
         if kind is EventKind.HANDOVER and (event.target == ue.serving or time_s < ue.seen_s):
             return  # A report has shown it already.
         update.events.append((ue, replace(event, source=event.source or ue.serving)))
+        if kind in FAILURES:
+            ue.failed_s = time_s
         if time_s >= ue.seen_s:
             ue.seen_s, ue.last_report = time_s, None
             ue.presence = Presence.FAILED if kind in FAILURES else Presence.CONNECTED
@@ -182,7 +220,8 @@ class UeTable:
         if earlier := self._ues.get(event.vehicle):
             self._release(earlier, event.age_s, update)
         time_s, cadence = seconds(self.now_s - event.age_s), Cadence(self._slot_s)
-        ue = Ue(next(self._identities), event.vehicle, event.target, cadence, time_s, time_s)
+        identity = next(self._identities)
+        ue = Ue(identity, identity, event.vehicle, event.target, cadence, time_s, time_s)
         self._ues[event.vehicle] = ue
         update.events.append((ue, event))
         return ue
@@ -194,8 +233,7 @@ class UeTable:
             update.events.append((ue, Event(EventKind.RELEASE, ue.vehicle, ue.serving, (), age_s)))
 
     def _is_another(self, ue: Ue, reports: Reports, row: int, time_s: float) -> bool:
-        missed = ue.presence is Presence.MISSING or ue.cadence.overdue(time_s)
-        if not missed or ue.last_report is None:
+        if not ue.has_missed_a_report(time_s) or ue.last_report is None:
             return False
         before, after = _heard(*ue.last_report), _heard(reports, row)
         serving = reports.serving_cells[row][0]

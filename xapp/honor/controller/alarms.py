@@ -44,7 +44,7 @@ class Alarms:
             source = control.source[0]
             if outcome is Outcome.CONFIRMED:
                 del self._unmade[source]
-            elif outcome in (Outcome.REFUSED, Outcome.TIMED_OUT):
+            elif outcome in (Outcome.REFUSED, Outcome.TIMED_OUT, Outcome.FAILED):
                 self._unmade[source] += 1
                 self._unmade_s[source] = now_s
 
@@ -56,7 +56,7 @@ class Alarms:
             if count >= UNMADE_IN_A_ROW and now_s - self._unmade_s[cell] < 2 * LAST_BACK_OFF_S
         ]:
             alarms[Alarm.UNMADE_HANDOVERS] = (
-                f"handovers from {named(refusing)} keep being refused or never show, "
+                f"handovers from {named(refusing)} keep being refused, failing or never showing, "
                 "so each is tried ever more rarely"
             )
         for alarm, cause in (

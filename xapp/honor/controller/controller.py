@@ -13,7 +13,7 @@ from honor.controller.alarms import Alarm, Alarms, of_cells, of_decision
 from honor.controller.counts import Counts
 from honor.controller.grounds import controls_for
 from honor.controller.guard import Guard
-from honor.controller.latest import MAX_AGE_S, LatestMeasurements
+from honor.controller.latest import DELAY_S, MAX_AGE_S, LatestMeasurements
 from honor.controller.pending import PendingHandovers
 from honor.controller.preferences import PreferredLinks
 from honor.controller.rules import Rules
@@ -22,6 +22,7 @@ from honor.decision import Control, Decision
 from honor.events import FAILURES, EventKind
 from honor.policies.a3 import A3
 from honor.policy import Policy
+from honor.reports import ReportKind
 from honor.snapshot import Limits, Snapshot, Vehicle, seconds
 from honor.ues import Cadence, Ue, UeTable, Update
 
@@ -71,7 +72,7 @@ class Controller:
         update = self._ues.update(snapshot)
         now_s, slot_s = self._ues.now_s, self.policy.road.slot_s
         self._follow(update)
-        outcomes = self._pending.settled(now_s)
+        outcomes = self._pending.settled(now_s, self._cells)
         self.counts.outcomes.update(outcome.value for _, outcome in outcomes)
         self.counts.ignored_reports += update.ignored
         self._alarms.settled(outcomes, now_s)
@@ -82,11 +83,15 @@ class Controller:
         ues = self._connected = self._ues.connected()
         periods_s = np.array([ue.cadence.period_s for ue in ues])
         reporting = (cell for cell, seen in self._cells.items() if not seen.overdue(now_s))
+        reports = self._latest.update(snapshot.reports, update, ues, periods_s)
+        for row in np.flatnonzero(reports.kind == ReportKind.EVENT).tolist():
+            if ues[row].cadence.overdue(now_s - DELAY_S):  # It sends event reports alone.
+                periods_s[row] = np.inf
         known = replace(
             snapshot,
             cells=tuple(sorted(self.rules.neighbours.union(reporting))),
-            reports=self._latest.update(snapshot.reports, update, ues, periods_s),
-            identities=[ue.identity for ue in ues],
+            reports=reports,
+            identities=[ue.history for ue in ues],
             periods_s=periods_s,
         )
         return Decision(known, outcomes=outcomes, events=tuple(e for _, e in update.events))
@@ -153,25 +158,29 @@ class Controller:
         self._guard.expose(steered, unsteered, elapsed_s)
         pending = self._pending.controls if update.events else {}
         for ue, event in update.events:
+            control, took_s = pending.get(ue.vehicle), self._pending.age_s(ue.vehicle, now_s)
             self._pending.take(ue, event, now_s)
             if event.kind is EventKind.RELEASE:
                 self._guard.forget(ue)
-            elif event.kind is EventKind.HANDOVER or event.kind in FAILURES:
-                cell, control = event.source[0], pending.get(ue.vehicle)
+            elif event.kind in FAILURES:
+                cell = event.source[0]
+                if not self._steers(ue.vehicle, cell):
+                    cell = self._guard.just_sent_from(ue, now_s - event.age_s) or cell
                 steers = self._steers(ue.vehicle, cell)
+                (counts.steered if steers else counts.control_group).failures += 1
+                if not (steers and cell in guarded):
+                    self._guard.failed(cell, now_s, steered=steers)
+            elif event.kind is EventKind.HANDOVER:
+                steers, load = self._steers(ue.vehicle, event.source[0]), steered[event.source[0]]
+                (counts.steered if steers else counts.control_group).handovers += 1
                 counts.ran_handovers += steers and event.by_ran
-                group = counts.steered if steers else counts.control_group
-                if event.kind in FAILURES:
-                    group.failures += 1
-                    if not (steers and cell in guarded):
-                        self._guard.failed(cell, now_s, steered=steers)
-                else:
-                    group.handovers += 1
-                    ours = control and control.target == event.target and not event.by_ran
-                    by_policy = bool(ours and control and not control.grounds.fallback)
-                    self._guard.handed_over(
-                        ue, event, now_s, by_policy=by_policy, load=steered[cell]
-                    )
+                ours = control and control.target == event.target and not event.by_ran
+                by_policy = bool(ours and control and not control.grounds.fallback)
+                self._guard.handed_over(
+                    ue, event, now_s, by_policy=by_policy, took_s=took_s, load=load
+                )
+                if not ours and ue in update.returned:  # It may as well be a new UE with that id.
+                    self._ues.restart_history(ue)
 
     def _limits(self, known: Snapshot) -> Limits:
         rules, pending = self.rules, self._pending.controls
@@ -263,7 +272,7 @@ class Controller:
             known,
             reports=reports.take(measured),
             limits=replace(limits, promised=seats + Counter(limits.promised)),
-            identities=[ue.identity for ue in compress(self._connected, measured)],
+            identities=[ue.history for ue in compress(self._connected, measured)],
             periods_s=None if known.periods_s is None else known.periods_s[measured],
         )
 

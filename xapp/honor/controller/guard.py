@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import exp
 
 from scipy.special import betainc
@@ -21,6 +21,8 @@ BOUNCE_REPORTS = 2.5
 BOUNCE_WINDOW_S = 5.0
 LEAST_BOUNCES = 4
 """In the window. A cell with more UEs than this needs one bounce for each."""
+BOUNCES_IN_A_ROW = 6
+"""Of one UE, however many others sit still."""
 LEAST_FAILURES = 3
 CHANCE = 0.001
 """Links fail more if so many failures would be this unlikely at the rate of unsteered UEs."""
@@ -39,6 +41,15 @@ class _Exposure:
 
 
 @dataclass(slots=True)
+class _Moves:
+    """One UE's latest handovers."""
+
+    left: deque[tuple[Cell, float]] = field(default_factory=lambda: deque(maxlen=4))
+    by_policy: bool = False
+    bounces: int = 0
+
+
+@dataclass(slots=True)
 class _Hold:
     reason: str
     until_s: float
@@ -48,7 +59,7 @@ class _Hold:
 class Guard:
     def __init__(self) -> None:
         self._holds: dict[Cell, _Hold] = {}
-        self._left: dict[Ue, deque[tuple[Cell, float]]] = {}
+        self._moves: dict[Ue, _Moves] = {}
         self._bounces: defaultdict[Cell, deque[float]] = defaultdict(deque)
         self._steered: defaultdict[Cell, _Exposure] = defaultdict(_Exposure)
         self._unsteered: defaultdict[Cell, _Exposure] = defaultdict(_Exposure)
@@ -66,21 +77,30 @@ class Guard:
                 records[cell].add(ues * elapsed_s, kept)
 
     def handed_over(
-        self, ue: Ue, event: Event, now_s: float, *, by_policy: bool, load: int
+        self, ue: Ue, event: Event, now_s: float, *, by_policy: bool, took_s: float, load: int
     ) -> None:
-        """`load` is the number of UEs that the policy steers on the source."""
+        """`took_s` is the time since its control. `load` counts the source's steered UEs."""
         source, target, time_s = event.source[0], event.target[0], now_s - event.age_s
-        left = self._left.setdefault(ue, deque(maxlen=4))
-        within_s = max(QUICK_PING_PONG_S, BOUNCE_REPORTS * ue.cadence.period_s)
-        returned = any(cell == target and seconds(time_s - at_s) <= within_s for cell, at_s in left)
-        left.append((source, time_s))
-        for cell in (source, target) if by_policy and returned else ():
+        moves, within_s = self._moves.setdefault(ue, _Moves()), _soon_s(ue)
+        # What counts is how soon the return was decided, however slowly it then showed.
+        since_s = (seconds(now_s - took_s - at_s) for cell, at_s in moves.left if cell == target)
+        bounced = by_policy and any(span_s < within_s for span_s in since_s)
+        moves.left.append((source, time_s))
+        moves.by_policy, moves.bounces = by_policy, moves.bounces + 1 if bounced else 0
+        for cell in (source, target) if bounced else ():
             bounces = self._bounces[cell]
             bounces.append(now_s)
             while now_s - bounces[0] > BOUNCE_WINDOW_S * within_s / QUICK_PING_PONG_S:
                 bounces.popleft()
-            if len(bounces) >= max(LEAST_BOUNCES, load):
+            if len(bounces) >= max(LEAST_BOUNCES, load) or moves.bounces >= BOUNCES_IN_A_ROW:
                 self._hold(cell, BOUNCING, now_s)
+
+    def just_sent_from(self, ue: Ue, time_s: float) -> Cell | None:
+        """The cell that the policy has just taken this UE from, which answers for a failure now."""
+        moves = self._moves.get(ue)
+        if moves and moves.by_policy and time_s - moves.left[-1][1] <= _soon_s(ue):
+            return moves.left[-1][0]
+        return None
 
     def failed(self, cell: Cell, now_s: float, *, steered: bool) -> None:
         (self._steered if steered else self._unsteered)[cell].failures += 1
@@ -96,7 +116,7 @@ class Guard:
                 self._hold(failing, FAILING_LINKS, now_s)
 
     def forget(self, ue: Ue) -> None:
-        self._left.pop(ue, None)
+        self._moves.pop(ue, None)
 
     def _hold(self, cell: Cell, reason: str, now_s: float) -> None:
         last = self._holds.get(cell)
@@ -108,6 +128,10 @@ class Guard:
         # The next try is judged on its own record.
         self._bounces.pop(cell, None)
         self._steered.pop(cell, None)
+
+
+def _soon_s(ue: Ue) -> float:
+    return max(QUICK_PING_PONG_S, BOUNCE_REPORTS * ue.cadence.period_s)
 
 
 def _total(records: Iterator[_Exposure]) -> _Exposure:

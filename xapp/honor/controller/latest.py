@@ -59,11 +59,14 @@ class LatestMeasurements:
         kept = (report >= last_complete[row]) & (cell_age_s <= np.append(limit_s, -np.inf)[row])
         cell = np.concatenate([held.cell, fresh.cell])
         values = np.concatenate([held.values, fresh.values])
+        # The last entry for a cell wins, but never one with a poorer quantity than an earlier one.
+        taken = np.flatnonzero(kept)
+        taken = taken[np.argsort(-np.isnan(values[taken]).argmin(axis=1), kind="stable")]
         return Reports.from_arrays(
             np.array([ue.vehicle for ue in ues], dtype=np.int64),
             padded([ue.serving for ue in ues]),
             kind[:-1],
             age_s[:-1].round(4),
             scalars[:-1],
-            Measurements(row[kept], cell[kept], values[kept], cell_age_s[kept]),
+            Measurements(row[taken], cell[taken], values[taken], cell_age_s[taken]),
         )

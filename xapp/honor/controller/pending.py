@@ -9,7 +9,7 @@ from honor.cells import Cell
 from honor.decision import Control, Outcome
 from honor.events import FAILURES, Event, EventKind
 from honor.snapshot import Vehicle, seconds
-from honor.ues import ABSENCE_S, Presence, Ue
+from honor.ues import ABSENCE_S, Cadence, Presence, Ue
 
 LEAST_WAIT_S = 2.0
 """Preparation and T304 together are seldom set above this."""
@@ -50,6 +50,9 @@ class PendingHandovers:
     def add(self, control: Control, ue: Ue, now_s: float) -> None:
         self._sent[control.vehicle] = _Sent(control, ue, now_s)
 
+    def age_s(self, vehicle: Vehicle, now_s: float) -> float:
+        return now_s - self._sent[vehicle].time_s if vehicle in self._sent else 0.0
+
     def promised(self) -> Counter[Cell]:
         """Each may yet happen, so it holds one seat on every cell that it joins."""
         return Counter(cell for sent in self._sent.values() for cell in _joined(sent.control))
@@ -81,6 +84,9 @@ class PendingHandovers:
         sent = self._sent.get(ue.vehicle)
         if sent is None or sent.ue is not ue:
             return
+        unmoved = ue.presence is Presence.CONNECTED and ue.serving == sent.control.source
+        if unmoved and seconds(time_s - sent.time_s) < 0:  # It was over before the control.
+            return
         if event.kind is EventKind.RELEASE:
             self._settle(sent, Outcome.VANISHED, now_s)
         elif event.kind in FAILURES or event.kind is EventKind.REESTABLISHMENT:
@@ -91,10 +97,12 @@ class PendingHandovers:
         else:
             self._settle(sent, Outcome.DIVERTED, now_s)
 
-    def settled(self, now_s: float) -> tuple[tuple[Control, Outcome], ...]:
+    def settled(
+        self, now_s: float, cells: Mapping[Cell, Cadence]
+    ) -> tuple[tuple[Control, Outcome], ...]:
         """Gives up on those whose time is over. Returns all that ended since the last call."""
         for sent in list(self._sent.values()):
-            ue, wait_s = sent.ue, self._wait_s(sent)
+            ue, wait_s = sent.ue, self._wait_s(sent, cells)
             if ue.presence is not Presence.CONNECTED:
                 if seconds(now_s - sent.time_s) >= wait_s:
                     self._settle(sent, Outcome.VANISHED, now_s)
@@ -104,9 +112,12 @@ class PendingHandovers:
         settled, self._settled = tuple(self._settled), []
         return settled
 
-    def _wait_s(self, sent: _Sent) -> float:
+    def _wait_s(self, sent: _Sent, cells: Mapping[Cell, Cadence]) -> float:
         usual_s = self._shown_after_s.get(sent.control.source[0], 0.0)
-        return max(LEAST_WAIT_S, WAIT_REPORTS * sent.ue.cadence.period_s, 2 * usual_s)
+        period_s = max(
+            c.period_s for c in (sent.ue.cadence, cells.get(sent.control.target[0])) if c
+        )
+        return max(LEAST_WAIT_S, WAIT_REPORTS * period_s, 2 * usual_s)
 
     def _shown(self, sent: _Sent, time_s: float) -> None:
         source, took_s = sent.control.source[0], time_s - sent.time_s
@@ -119,7 +130,7 @@ class PendingHandovers:
         if outcome is Outcome.CONFIRMED:
             for cell in sent.control.target:
                 self._back_offs.get(sent.ue, {}).pop(cell, None)
-        elif outcome in (Outcome.REFUSED, Outcome.TIMED_OUT, Outcome.FAILED):
+        elif outcome is not Outcome.DIVERTED and sent.ue.presence is not Presence.RELEASED:
             for cell in _at_stake(sent.control):
                 back_off = self._back_offs.setdefault(sent.ue, {}).setdefault(cell, _BackOff())
                 delay_s = min(FIRST_BACK_OFF_S * 2 ** min(back_off.failures, 16), LAST_BACK_OFF_S)

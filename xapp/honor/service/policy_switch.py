@@ -78,9 +78,9 @@ class PolicySwitch:
     async def follow_nodes(self) -> None:
         """Nodes have come or gone. A road that has grown needs its policy made anew."""
         async with self._lock:
-            if self._nodes.road != self._tried_road:
+            if (road := self._nodes.road) != self._tried_road:  # It may grow again meanwhile.
                 await self._install_first_that_loads(self.instructions)
-                self._tried_road = self._nodes.road
+                self._tried_road = road
                 await self._load_shadow(self.instructions.shadow)
             self._review()
 
