@@ -267,7 +267,7 @@ async def test_a_policy_that_raises_costs_its_slot_and_is_shown(bench):
 async def test_under_any_mix_of_faults_controls_are_fresh_fit_and_one_to_a_vehicle(seed):
     bench = await Bench(capacity=1, guard=False).meet_ours()
     chance, serving, queue, sent = random.Random(seed), {1: A, 2: B}, [], {}
-    for slot in range(300):
+    for slot in range(600):
         cars = [
             replace(car(v, cell, chance.choice(CELLS)), packets_sent=slot)
             for v, cell in serving.items()
