@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import count
-from math import inf, isfinite
+from math import inf, isfinite, isnan
 
 from honor.cells import Cell
 from honor.events import FAILURES, Event, EventKind
@@ -234,6 +234,8 @@ class UeTable:
 
     def _is_another(self, ue: Ue, reports: Reports, row: int, time_s: float) -> bool:
         if not ue.has_missed_a_report(time_s) or ue.last_report is None:
+            return False
+        if all(map(isnan, reports.values[row, 0].tolist())):  # Far quicker than making its levels
             return False
         before, after = _heard(*ue.last_report), _heard(reports, row)
         serving = reports.serving_cells[row][0]
