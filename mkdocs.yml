@@ -40,6 +40,7 @@ nav:
       - troubleshooting.md
   - Results:
       - results.md
+      - suite.md
       - performance.md
       - peers.md
   - Reference:
