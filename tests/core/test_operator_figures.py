@@ -124,6 +124,12 @@ def test_the_rate_does_not_depend_on_how_often_ues_report(period_s, empty_slots)
     assert result.vehicle_s == pytest.approx(600, abs=4 * period_s)
 
 
+def test_a_handover_just_before_the_end_is_shared_with_the_ues_that_are_yet_to_report():
+    reports = [at(second, *(on(1, ue) for ue in range(10))) for second in range(10)]
+    result = metered([*reports, at(9.9, event("handover", 1, 2))]).result()
+    assert result.handover_hz == pytest.approx(1 / result.vehicle_s) == pytest.approx(1 / 100)
+
+
 def test_event_reports_between_slots_add_no_time():
     plain = [at(n / 10, on(1 + n // 10), lists_all=True) for n in range(20)]
     between = [at(n / 10 + 0.03, on(1 + n // 10, kind=ReportKind.EVENT)) for n in range(19)]

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from honor_training.campaign import Campaign, Results
 from honor_training.campaign.findings import (
-    fallback_in_words,
     findings,
     handovers_in_words,
-    qos_in_words,
 )
 from honor_training.campaign.tables import Column, columns_of, csv_text
 from honor_training.evaluation.a3_tuning import REPORTING_SEEDS
+from honor_training.evaluation.qos_rule import Qos
 from honor_training.report.folder import ReportFolder
 
 if TYPE_CHECKING:
@@ -25,6 +24,11 @@ CAMPAIGNS = (
     Campaign(_POLICIES, REPORTING_SEEDS[:6], densities=[0.4]),
     Campaign(_POLICIES, REPORTING_SEEDS[:4], scenario="macro", duration_s=20),
 )
+_SERVICE = {
+    Qos.HOLDS: f"and kept {BASELINE}'s service",
+    Qos.FAILS: f"and served worse than {BASELINE}",
+    Qos.NOT_SHOWN: f"with too few seeds to show that it keeps {BASELINE}'s service",
+}
 _BRIEFLY = ("handover_hz", "latency_ms", "pdr", "failures", "throughput_mbps")
 
 
@@ -51,10 +55,8 @@ def _clause(results: Results) -> str:
     paper, ours = (results.summary(baseline)[-1] for baseline in ("threshold", BASELINE))
     handovers = columns_of([ours]).changes[0]
     both = (handovers_in_words(handovers.estimate(s), s.baseline or "") for s in (paper, ours))
-    return (
-        f"on {ours.scenario}, {ours.policy} made {' and '.join(both)}{fallback_in_words(ours)}, "
-        f"and against {BASELINE} {qos_in_words(ours)}"
-    )
+    service = _SERVICE[ours.qos or Qos.NOT_SHOWN]
+    return f"on {ours.scenario}, {ours.policy} made {' and '.join(both)}, {service}"
 
 
 def demo_folder(out: Path, force: bool = False) -> ReportFolder:
@@ -76,12 +78,12 @@ def _page(roads: Sequence[Results]) -> "Page":
     page.paragraph(
         "a3 is the rule that networks run today, at a common setting that nobody tuned for these "
         "roads. threshold hands over as soon as another cell is 3 dB better, and is the HONOR "
-        "paper's baseline. honor is the shipped model. `honor suite` compares it with a tuned A3."
+        "paper's baseline. honor is the shipped model. The suite compares it with a tuned A3."
     )
     for results in roads:
         name, summaries = results.campaign.scenario_name(), results.summary(BASELINE)
         page.heading(name)
-        page.paragraph(findings(results.summary("threshold"))[-1])
+        page.findings(findings(results.summary(baseline))[-1] for baseline in _POLICIES[:2])
         add_tables(page, results, summaries)
         drawing = figures.Drawing(page, plots.Looks(_POLICIES), {None: summaries}, "", prefix=name)
         for plot in figures.MEANS[columns_of(summaries)]:

@@ -53,13 +53,22 @@ class Meter:
         self._count_vehicles(snapshot, update)
 
     def result(self) -> RunMetrics:
-        handover_hz, ping_pong_hz, quick_ping_pong_hz = self._occupancy.rates_hz()
+        # Until its next report is due, a UE is taken to be still there.
+        now_s, now = self._ues.now_s, self._occupancy.slot_at(self._ues.now_s)
+        occupancy = self._occupancy.with_stays(
+            Counter(
+                (followed.counted_slot, now)
+                for ue, followed in self._followed.items()
+                if ue.presence is Presence.CONNECTED and now_s - ue.seen_s <= ue.cadence.period_s
+            )
+        )
+        handover_hz, ping_pong_hz, quick_ping_pong_hz = occupancy.rates_hz()
         samples = self._latency_samples
         return RunMetrics(
             **asdict(self._tallies.road.metrics(self._sees_failures)),
-            slots=self._occupancy.slots,
+            slots=occupancy.slots,
             vehicles=self._vehicles,
-            vehicle_s=round(self._occupancy.vehicle_slots * self._slot_s, 4),
+            vehicle_s=round(occupancy.vehicle_slots * self._slot_s, 4),
             handover_hz=handover_hz,
             ping_pong_hz=ping_pong_hz,
             quick_ping_pong_hz=quick_ping_pong_hz,

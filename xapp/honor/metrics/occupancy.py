@@ -5,6 +5,7 @@ open until any UE that it could still gain would have been given up.
 """
 
 from collections import Counter
+from copy import copy
 from math import ceil
 
 from honor.metrics.mobility import Moves
@@ -35,6 +36,13 @@ class Occupancy:
             for slot in range(max(after, last - self._open_slots) + 1, last + 1):
                 self._vehicles[slot] += vehicles
                 self.vehicle_slots += vehicles
+
+    def with_stays(self, stays: Counter[tuple[int, int]]) -> "Occupancy":
+        """A view that also has these stays, which are not yet certain."""
+        view = copy(self)
+        view._vehicles = self._vehicles.copy()
+        view.add_stays(stays)
+        return view
 
     def add_moves(self, slot: int, moves: Moves) -> None:
         if moves.handovers:
