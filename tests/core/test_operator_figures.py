@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from honor.cells import Road
+from honor.controller import Controller
 from honor.events import Event, EventKind
 from honor.metrics import CellPair, Meter
+from honor.policies.threshold import Threshold
 from honor.reports import Report, ReportKind
 from honor.snapshot import Snapshot
 
@@ -80,6 +83,13 @@ def test_a_return_that_only_a_report_shows_ends_the_outage_and_is_no_ping_pong()
 def test_an_outage_longer_than_a_ue_is_remembered_still_counts(kind):
     end = at(31, event(kind, 1, 2, interruption_s=30))
     assert metered([START, at(1, event("link_failure", 1)), at(20), end]).result().outage_s == 30
+
+
+def test_a_backstop_handover_that_fails_still_counts_against_the_policy():
+    controller = Controller(Threshold(Road(CELLS)))
+    for snapshot in (START, at(1, Event(EventKind.HANDOVER_FAILURE, 1, (1,), (2,), by_ran=True))):
+        controller.decide(snapshot)
+    assert controller.counts.fallback_share == 1
 
 
 def test_a_source_without_events_shows_no_failures_rather_than_none_at_all():

@@ -168,6 +168,7 @@ class Controller:
                     cell = self._guard.just_sent_from(ue, now_s - event.age_s) or cell
                 steers = self._steers(ue.vehicle, cell)
                 (counts.steered if steers else counts.control_group).failures += 1
+                counts.ran_handovers += steers and event.by_ran  # Tried, as a control is.
                 if not (steers and cell in guarded):
                     self._guard.failed(cell, now_s, steered=steers)
             elif event.kind is EventKind.HANDOVER:
