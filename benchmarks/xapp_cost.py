@@ -112,6 +112,7 @@ async def main(options):
             feeder = await stack.enter_async_context(feeding(cells))
             rules = campaign_controller(make_policy(policy, road_of(spec))).rules
             settings = {"capacity": road_of(spec).capacity, "guard": rules.guard}
+            settings["usable_db"] = rules.usable_db
             timed = [sys.executable, HERE / "stages.py", "xapp"]
             started = our_xapp(feeder, timed, policy=policy, log_level="warning", **settings)
             xapp = await stack.enter_async_context(started)

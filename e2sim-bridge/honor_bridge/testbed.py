@@ -270,7 +270,8 @@ class _Testbed:
         rules = campaign_controller(make_policy(trial.policy, road, trial.model)).rules
         lock_step = trial.speed == LOCK_STEP
         settings = xapp_settings(road, ports, lock_step, trial.e2ap, trial.ric_host)
-        settings |= {"decide_only": False, "guard": rules.guard, "on_policy_error": "stop"}
+        settings |= {"decide_only": False, "on_policy_error": "stop"}
+        settings |= {"guard": rules.guard, "usable_db": rules.usable_db}
         settings["http_port"] = self._xapp_port
         if self._report_file:
             settings["node_settings"] = {"*": {"report_file": str(self._report_file)}}

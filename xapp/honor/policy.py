@@ -21,7 +21,7 @@ class Policy(ABC):
     """Its name and settings, as `make_policy` got them."""
     model_sha256: str | None = None
     from_paper = False
-    """A paper's own policy or baseline. Campaigns run it unguarded, to get the paper's figures."""
+    """A paper's own policy or baseline. Campaigns run it with no guard and no usable floor."""
 
     fallbacks: Mapping[Vehicle, str] = MappingProxyType({})
     """The vehicles that its last decision left to the A3 rule, each with the reason."""

@@ -10,11 +10,13 @@ from honor.decision import Decision
 from honor.errors import InputError
 from honor.policy import Policy
 from honor.ran import Ran
-from honor.snapshot import Snapshot
+from honor.snapshot import SINR_FLOOR_DB, Snapshot
 
 
 def campaign_controller(policy: Policy) -> Controller:
-    return Controller(policy, Rules(guard=not policy.from_paper))
+    """A paper's policy runs as the paper has it: with no guard, and free to choose any cell."""
+    rules = Rules(guard=False, usable_db=SINR_FLOOR_DB) if policy.from_paper else Rules()
+    return Controller(policy, rules)
 
 
 def checked(decision: Decision, policy: Policy) -> Decision:
