@@ -21,7 +21,7 @@ cells: []
 neighbourCells: []
 # The id of the A1 policy type. Two releases on one RIC need two ids.
 a1PolicyType: 20100
-# Any other setting of docs/configuration.md, such as {max_handovers_per_s: 5}.
+# Any other setting of docs/settings.md, such as {max_handovers_per_s: 5}.
 settings: {}
 
 # Your own model in place of the shipped one. Give at most one of configMap and path.

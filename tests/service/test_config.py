@@ -143,5 +143,5 @@ def test_a_wrong_variable_is_refused_by_its_name():
 
 
 def test_the_manual_lists_every_setting():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/configuration.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text()))
     assert XappSettings.model_fields.keys() - listed == set()

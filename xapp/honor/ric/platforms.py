@@ -14,10 +14,10 @@ TIMEOUT_S = 10.0
 
 
 class RicSettings(FlexRicSettings, OscSettings):
-    """Those of every platform."""
+    """The choice of platform."""
 
     ric: Literal["osc", "flexric"] = "osc"
-    """The platform: the O-RAN Software Community's RIC, or FlexRIC."""
+    """`osc` for the O-RAN Software Community's RIC, or `flexric` for FlexRIC."""
 
 
 def open_ric(

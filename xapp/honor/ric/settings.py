@@ -23,6 +23,8 @@ Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]+$", max_length=253)]
 
 
 class CommonSettings(BaseSettings):
+    """The xApp's name, addresses and report period."""
+
     model_config = SettingsConfigDict(
         extra="forbid",
         frozen=True,
@@ -34,17 +36,17 @@ class CommonSettings(BaseSettings):
     )
 
     name: str = Field("honor", pattern="^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", max_length=30)
-    """The xApp's name on the platform, and its SDL namespace."""
+    """The xApp's name on the platform, and its SDL namespace. A descriptor's `name` sets it."""
     listen: Host = LOOPBACK
-    """The address that all three ports listen on."""
+    """The address on which the HTTP port and both RMR ports listen."""
     host: Host = LOOPBACK
     """The name under which the platform reaches the HTTP port."""
     http_port: Port = 8080
-    """Health, notifications, status and metrics. 0 takes a free port."""
+    """The port for health checks, notifications, the status and metrics. 0 takes a free port."""
     period_ms: int = Field(100, ge=10, le=60_000)
-    """The report period to ask for, which is one slot."""
+    """The report period that the xApp asks the nodes for. It is the length of one slot."""
     a1_policy_type: int = Field(DEFAULT_POLICY_TYPE, ge=1, le=2**31 - 1)
-    """The A1 policy type's id. Two releases on one RIC need two ids."""
+    """The id of HONOR's own A1 policy type. Two releases on one RIC need different ids."""
     a1_preference_type: int = Field(DEFAULT_PREFERENCE_TYPE, ge=1, le=2**31 - 1)
     """The id of O-RAN's A1 type for traffic steering preferences. Releases may share it."""
 

@@ -34,64 +34,78 @@ class XappSettings(RicSettings):
     """The settings of the HONOR xApp."""
 
     policy: str = DEFAULT_POLICY
-    """A policy's name, or your own as `package.module:Class`."""
+    """What decides the handovers. Give a policy's name with any options, as in
+    `tuned[hysteresis_db=4]`, or your own class as `package.module:Class`."""
     model: Path | None = None
-    """An ONNX model in place of the shipped one."""
+    """An ONNX model for that policy. By default it uses the shipped one."""
     models_dir: Path | None = None
-    """Where `honor model` keeps shadowed and promoted models."""
+    """The folder in which `honor model` keeps shadowed and promoted models."""
     care: Care = None
     decide_only: bool = True
-    """Decide and log, but send no control."""
+    """Decide and log the handovers, but send no control."""
     max_handovers_per_s: Cap = None
     forbidden_cells: Forbidden = ()
     draining_cells: Draining = ()
     a1_5qis: tuple[Annotated[int, Field(ge=1, le=256)], ...] = ()
-    """The 5QIs that every steered UE has. An A1 preference for any other is refused."""
+    """The service classes (5QIs) that every steered UE has. A traffic steering preference for any
+    other is refused."""
     steered_cells: SteeredCells = None
     steered_share: Share = 1.0
-    """The share of the UEs to steer. The rest stay with the RAN, as a control group."""
+    """The share of the UEs on those cells to steer, from 0 to 1. The rest stay with the RAN's own
+    rule, as a control group."""
     usable_db: UsableDb = USABLE_DB
-    """The least level of a cell that a UE is sent to."""
+    """A UE is sent only to a cell whose level is at least this."""
     guard: bool = True
     """Hand cells to the A3 rule for a while if their UEs bounce or their links fail."""
     on_policy_error: Literal["fall-back", "stop"] = "fall-back"
-    """If the policy fails, let the A3 rule decide, or end the xApp as a measurement must."""
+    """What happens if the policy fails. With `fall-back`, the A3 rule decides in its place. With
+    `stop`, the xApp ends, as it does in the test bed."""
 
     nodes: tuple[str, ...] = Field(("*",), min_length=1)
-    """The E2 nodes to steer, as names or patterns with `*` and `?`."""
+    """The E2 nodes to steer, as names or as patterns with `*` and `?`. All others are left
+    alone."""
     cells: tuple[CellName, ...] = Field((), max_length=MAX_CELLS)
-    """The road's cells, in the order of the model's RSUs. By default all that the nodes have."""
+    """The road's cells, in the order of the model's RSUs. A node with none of them is left alone.
+    By default the road has all cells of the nodes and grows as they connect, and the nodes are
+    asked to name the cells in each report."""
     neighbour_cells: tuple[CellName, ...] = Field((), max_length=MAX_CELLS)
-    """Cells beyond the road that UEs may be handed to. Another release steers them, or none."""
+    """Cells beyond the road that UEs may be handed to, but that this xApp does not steer."""
     node_settings: dict[str, NodeSettings] = Field({})
-    """Dialect, cells, names and units by node name or pattern. The first match applies."""
+    """A node's dialect, cells, measurement names and units, under its name or a pattern. The first
+    entry that matches applies."""
     capacity: int | None = Field(None, ge=1, le=NO_LIMIT)
-    """Vehicles that one cell may be given. By default there is no limit."""
+    """The most vehicles that one cell may be given. By default there is no limit."""
     cluster_size: int = Field(1, ge=1, le=10)
-    """Cells that may serve one vehicle at once."""
+    """The most cells that may serve one vehicle at once."""
     vap_cells: tuple[CellName, ...] = Field((), max_length=MAX_CELLS)
-    """The cells that are vehicles' access points. Each serves one vehicle, and alone."""
+    """The cells that are access points on vehicles. Each serves only one vehicle, which then uses
+    no other cell."""
     rate_weight: float | None = Field(None, ge=0, le=1)
-    """For `huc` and `huc-plus`: the data rate's share of the utility. The rest is handovers'."""
+    """For `huc` and `huc-plus`: the weight of the data rate in the utility, by default 0.5. The
+    rest of the weight goes to handovers."""
     min_rate_bps_hz: float | None = Field(None, ge=0.01, le=100)
-    """For `huc` and `huc-plus`: the rate that each vehicle should have."""
+    """For `huc` and `huc-plus`: the data rate that each vehicle should have. By default it is 3.75
+    times `cluster_size`."""
     slot_deadline_ms: float | None = Field(None, gt=0, le=60_000)
-    """How long a slot waits for its last node. By default 80% of the period."""
+    """How long a slot waits for the last node's report. By default it is 80% of the period."""
     silence_s: float = Field(2.0, gt=0)
-    """Subscribe anew after this long, and at least five periods, without a usable report."""
+    """Subscribe anew if a node sends no usable report for this long. The xApp waits at least five
+    periods, and at least 300 s for ns-O-RAN."""
     lock_step: bool = False
-    """For the test bed: time stands still, and the RIC's health check ends each slot."""
+    """For the test bed only. Time stands still while the xApp decides, so nothing is ever late, and
+    the RIC's health check ends each slot."""
 
     record_dir: Path | None = None
-    """Record traces here."""
+    """The folder to record traces in. By default nothing is recorded."""
     record_limit_gb: float = Field(4.0, gt=0, le=1e6)
-    """The oldest recordings give way above this many GiB."""
+    """The oldest recordings are deleted when all together exceed this many GiB."""
     live_page: bool = True
     """Serve the live page at /live/."""
     live_pseudonyms: bool | None = None
-    """Whether that page shows pseudonyms for UE ids. By default it does, except on loopback."""
+    """Whether that page shows pseudonyms in place of UE ids. By default it does, unless `listen` is
+    a loopback address."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """`info` logs every handover."""
+    """`debug`, `info`, `warning` or `error`. `info` logs every handover and its outcome."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

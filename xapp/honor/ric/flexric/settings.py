@@ -9,9 +9,12 @@ from honor.ric.settings import LOOPBACK, Address, CommonSettings
 
 
 class FlexRicSettings(CommonSettings):
+    """FlexRIC."""
+
     e42_address: Address = f"{LOOPBACK}:{PORT}"
-    """FlexRIC's port for xApps."""
+    """The host and the port at which FlexRIC listens for xApps."""
     e42_version: int | None = Field(None, ge=1, le=3)
-    """The E2AP version that FlexRIC was built for. Required there, as a wrong one aborts it."""
+    """The E2AP version that FlexRIC was built for: 1, 2 or 3. It is required on FlexRIC, because a
+    wrong version aborts it."""
     e42_transport: Literal["sctp", "tcp"] = "sctp"
-    """`tcp` is for the bridge's stand-in alone."""
+    """`sctp` for a real FlexRIC. `tcp` works only with the bridge's stand-in."""

@@ -37,35 +37,40 @@ RmrHost = Annotated[Host, Field(max_length=57)]  # With a port, RMR's source hol
 
 
 class OscSettings(CommonSettings):
+    """The OSC's RIC."""
+
     rmr_host: RmrHost | None = None
-    """The name under which the platform reaches the RMR ports, if it is not `host`."""
+    """The name under which the platform reaches the RMR ports. By default it is `host`."""
     rmr_port: Port = 4560
-    """RMR data. 0 takes a free port."""
+    """The port for RMR messages. 0 takes a free port."""
     rmr_route_port: Port = 4561
-    """Where the routing manager pushes tables. 0 takes a free port."""
+    """The port to which the routing manager sends route tables. 0 takes a free port."""
     rmr_seed_file: Path | None = None
-    """A first route table, for a RIC without a routing manager."""
+    """A file with a route table, which is read again each minute until a routing manager sends one.
+    With this file and no `appmgr_url`, the xApp runs on a RIC that has neither a routing manager
+    nor an app manager."""
     rmr_route_manager: Address | None = None
-    """A routing manager to ask for a table until one comes."""
+    """The `HOST:PORT` of a routing manager, which the xApp asks for a table until one comes."""
     rmr_transport: Literal["builtin", "librmr"] = "builtin"
-    """`librmr` needs that library and the extra `osc`."""
+    """`builtin` is HONOR's own RMR. `librmr` uses the OSC's library, and needs the extra `osc`."""
 
     e2mgr_url: Url | None = None
-    """The E2 manager. Required."""
+    """The URL of the E2 manager. It is required on this RIC."""
     submgr_url: Url | None = None
-    """The subscription manager. Required."""
+    """The URL of the subscription manager. It is required on this RIC."""
     appmgr_url: Url | None = None
-    """The app manager. Without it the xApp does not register."""
+    """The URL of the app manager. Without it the xApp does not register."""
     a1_url: Url | None = None
-    """The A1 mediator, to read the policies that it failed to send, and to learn of deletions."""
+    """The URL of the A1 mediator. With it, the xApp catches up on changes and deletions that the
+    mediator failed to send."""
     rc_xapp: Address | None = None
-    """The OSC RC xApp's gRPC service, to send handovers through it."""
+    """The `HOST:PORT` of the OSC RC xApp's gRPC service, to send handovers through that xApp."""
     redis_host: Host | None = None
-    """The platform's database. Without it, state is kept in memory."""
+    """The host of the platform's database. Without it, the xApp keeps its state in memory."""
     redis_port: Port = 6379
-    """Its port."""
+    """The port of that database."""
     redis_sentinel_port: Port | None = None
-    """Finds the master through Sentinel on this port of `redis_host`."""
+    """If this is set, the xApp asks Redis Sentinel on this port of `redis_host` for the master."""
     redis_master: str = "dbaasmaster"
     """The master's name in Sentinel."""
 

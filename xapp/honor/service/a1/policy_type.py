@@ -32,26 +32,35 @@ CellName = Annotated[
 ]
 Cap = Annotated[
     int | None,
-    Field(ge=0, description="The most handovers on the whole road in any second."),
+    Field(
+        ge=0,
+        description="The most handovers on the whole road in any second. "
+        "A swap is sent whole or not at all.",
+    ),
 ]
 Forbidden = Annotated[
     tuple[CellName, ...], Field(max_length=MAX_CELLS, description="Cells that take no new vehicle.")
 ]
 Draining = Annotated[
     tuple[CellName, ...],
-    Field(max_length=MAX_CELLS, description="Cells that take no new vehicle and give up theirs."),
+    Field(
+        max_length=MAX_CELLS,
+        description="Cells that take no new vehicle, "
+        "and give up theirs to any usable cell with room.",
+    ),
 ]
 Care = Annotated[
     float | None,
     Field(
         ge=0.1,
         le=10,
-        description="For the policy honor: more gives better delivery and more handovers.",
+        description="For the policy honor: from 0.1 to 10, where 1 is the model as trained. "
+        "More care gives better delivery and more handovers.",
     ),
 ]
 SteeredCells = Annotated[
     Annotated[tuple[CellName, ...], Field(max_length=MAX_CELLS)] | None,
-    Field(description="Only the UEs on these cells are steered. Left out, all cells are."),
+    Field(description="Only the UEs on these cells are steered. Without a list, all cells are."),
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
 UsableDb = Annotated[float, Field(ge=-50, le=50)]
