@@ -78,6 +78,19 @@ def test_a_file_as_people_save_it_gives_the_same_settings(tmp_path, content):
     assert from_file(tmp_path, content) == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("key", "text", "value"),
+    [
+        ("neighbour_cells", "00f110-11, 00f110-21", CLEAN.cells),
+        ("steered_cells", "00f110-11", CLEAN.cells[:1]),
+        ("a1_5qis", "7;9", (7, 9)),
+    ],
+)
+def test_a_list_may_be_typed_as_text(key, text, value):
+    assert getattr(load_settings(None, {}, [f"{key}={text}"]), key) == value
+    assert getattr(load_settings(None, {f"HONOR_{key.upper()}": text}), key) == value
+
+
 def test_json_may_have_tabs_and_a_byte_order_mark(tmp_path):
     text = json.dumps(CLEAN.model_dump(mode="json"), indent="\t")
     assert from_file(tmp_path, text.encode("utf-8-sig"), "honor.JSON") == CLEAN

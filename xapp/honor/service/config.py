@@ -18,7 +18,11 @@ from honor.service.settings import XappSettings
 
 DESCRIPTOR_FILE = "config-file.json"
 
-_LISTS = ("nodes", "cells", "forbidden_cells", "draining_cells", "steered_cells", "vap_cells")
+_LISTS = {
+    key
+    for key, schema in XappSettings.model_json_schema()["properties"].items()
+    if any(form.get("type") == "array" for form in schema.get("anyOf", [schema]))
+}
 _WORDS = ("name", "log_level", "rmr_transport", "on_policy_error")
 _PATHS = ("model", "models_dir", "record_dir", "rmr_seed_file")
 
@@ -107,7 +111,7 @@ def _tidy(origin: str, given: Mapping[Any, Any]) -> Values:
             near = difflib.get_close_matches(
                 to_snake(str(written)[:80]), XappSettings.model_fields, 1
             )
-            hint = f"did you mean {near[0]}?" if near else "see docs/configuration.md"
+            hint = f"did you mean {near[0]}?" if near else "see docs/settings.md"
             raise InputError(f"{origin}: there is no setting {written!r:.80}: {hint}")
         if key in values:
             raise InputError(f"{origin}: {key} is given twice")
