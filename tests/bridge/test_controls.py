@@ -13,7 +13,7 @@ from honor_bridge.nodes.controls import Order, settle
 
 A, B, C, D = CELLS = tuple(map(simulated_cell, range(4)))
 ELSEWHERE = simulated_cell(99)
-ROAD = Road(CELLS)
+ROAD = Road(CELLS, capacity=1)
 CLUSTERED = Road(CELLS, capacity=1, cluster_size=2)
 CURRENT = {1: (A,), 2: (B,), 3: (C,)}
 

@@ -92,7 +92,8 @@ def test_a_dask_cluster_that_loses_one_of_two_workers_gives_identical_results(tm
         )
         hung = hung_process(command)
         # From here on the workers are as on machines that do not have the file.
-        moved = scenario.rename(tmp_path / "moved.yaml")
+        (tmp_path / "elsewhere").mkdir()
+        moved = scenario.rename(tmp_path / "elsewhere" / scenario.name)
         (victim,) = [process for process in workers if process.pid == hung]
         victim.kill()
         assert_as_in_process(command, policy, replace(SMALL, scenario=moved))

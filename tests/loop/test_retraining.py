@@ -62,7 +62,9 @@ def test_a_model_trained_on_the_xapps_recording_takes_over(tmp_path):
 
         eventually(lambda: (run := recorded(traces, "threshold")).slots > 250 and run.handovers > 9)
         train([traces], model, steps=10, start_from=SHIPPED["honor"])
-        done = honor("model", "promote", model, "--config", config, "--wait", 120, "--json")
+        promote = "model", "promote", model, "--config", config, "--wait", 120, "--json"
+        assert "too-thin" in honor(*promote).stderr  # So short a recording can show nothing.
+        done = honor(*promote, "--force")
         assert done.returncode == 0, done.stderr
 
         by_the_new_model = (f"model {load_model(model).sha256}",)

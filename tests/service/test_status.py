@@ -102,7 +102,7 @@ async def test_only_the_chosen_share_is_steered():
 async def test_an_event_report_is_decided_on_at_once():
     _, play = await scripted()
     play(0, [car(1, A)])
-    event_report = Report(1, (A,), sinr_db={A: 0.0, B: 20.0}, kind=ReportKind.EVENT)
+    event_report = Report(1, (A,), snr_db={A: 0.0, B: 20.0}, kind=ReportKind.EVENT)
     assert targets(play(0, [event_report], offset_s=0.03)) == {1: B}
 
 

@@ -175,7 +175,7 @@ def test_reports_keep_their_period_and_name_the_strongest_neighbours(spec):
     reports = reports_of(run(spec(rsrp_dbm, sinr_db, reports={"neighbours": 2})))
     assert set(np.diff([ms for ms, _ in reports])) == {120}
     assert reports[0][1].rsrp_dbm == {A: -81, CELLS[2]: -86, CELLS[4]: -90}
-    assert reports[0][1].sinr_db == {A: 40, CELLS[2]: 1, CELLS[4]: -23.5}
+    assert reports[0][1].sinr_db == {A: 40, CELLS[2]: 1, CELLS[4]: -23}  # As code 0 is read.
     all_heard = reports_of(run(spec(rsrp_dbm, sinr_db, reports={"neighbours": 8})))[0][1]
     assert CELLS[3] not in all_heard.rsrp_dbm
 
