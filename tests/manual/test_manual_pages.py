@@ -63,5 +63,5 @@ def test_the_guides_policy_runs(shell, tmp_path):
 
 
 def test_the_page_of_settings_is_what_the_code_gives():
-    written = runpy.run_path(DOCS / "write_settings.py")
+    written = runpy.run_path(str(DOCS / "write_settings.py"))
     assert (DOCS / "settings.md").read_text() == written["page"](), "run docs/write_settings.py"
