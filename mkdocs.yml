@@ -40,7 +40,6 @@ nav:
       - troubleshooting.md
   - Results:
       - results.md
-      - suite.md
       - performance.md
       - peers.md
   - Reference:
@@ -49,6 +48,7 @@ nav:
       - settings.md
       - monitoring.md
       - campaigns.md
+      - suite.md
       - traces.md
       - testbed.md
       - simulators.md
