@@ -27,7 +27,7 @@ def record(*controls, silent=()):
 
 
 def test_a_swap_a_chain_and_a_retry_pass():
-    swap, chain = [(5, 5, 1, B), (5, 5, 2, A)], [(10, 10, 1, B), (10, 10, 2, C)]
+    swap, chain = [(5, 5, 1, B), (5, 5, 2, A)], [(30, 30, 1, B), (30, 30, 2, C)]
     assert list(breaches(record(*swap, *chain))) == []
 
 
