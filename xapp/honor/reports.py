@@ -137,15 +137,16 @@ class Reports:
         last = np.ones(len(row), dtype=np.bool_)
         last[:-1] = (row[1:] != row[:-1]) | (cell[1:] != cell[:-1])
         order, row, cell = order[last], row[last], cell[last]
-        neighbour = cell != serving[row, 0]
+        neighbour = cell != serving[:, 0][row]
         counts = np.bincount(row[neighbour], minlength=len(vehicle))
         column = (neighbour.cumsum() - (counts.cumsum() - counts)[row]) * neighbour
         shape = len(vehicle), 1 + counts.max(initial=0)
         cells, cell_age_s = np.full(shape, NO_CELL), np.full(shape, nan)
         values = np.full((*shape, len(QUANTITIES)), nan)
         cells[:, 0] = serving[:, 0]
-        cells[row, column] = cell
-        values[row, column], cell_age_s[row, column] = measured.values[order], measured.age_s[order]
+        at = row * shape[1] + column  # One flat index is faster than two.
+        cells.ravel()[at], cell_age_s.ravel()[at] = cell, measured.age_s[order]
+        values.reshape(-1, len(QUANTITIES))[at] = measured.values.take(order, axis=0)
         return Reports(vehicle, serving, kind, age_s, scalars, cells, values, cell_age_s)
 
     @staticmethod
@@ -220,7 +221,7 @@ class Reports:
         return f"Reports.of({list(self)})"
 
     def take(self, rows: Indices | Mask | slice) -> "Reports":
-        return Reports(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return Reports(*[getattr(self, name)[rows] for name in self.__match_args__])
 
     def scalar(self, name: str) -> Floats:
         return self.scalars[:, SCALARS.index(name)]
