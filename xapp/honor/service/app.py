@@ -161,6 +161,7 @@ class Xapp:
 
     async def _nodes_changed(self) -> None:
         await self.switch.follow_nodes()
+        await self.switch.follow_nodes()  # A CU's file that the first opened may name more cells.
         self.indications.poll_soon()  # A source that reads a file says only then when it is due.
 
     async def _keep_reporting_problems(self) -> None:

@@ -74,8 +74,10 @@ class RrcSource(Source):
         self.forget(node.name)
         measurements = Measurements(node, self._timeline, self._dropped)
         feed = self._feed_of(node)
-        self._readers[node.name] = _Reader(measurements, RrcCopies(measurements), feed)
+        reader = self._readers[node.name] = _Reader(measurements, RrcCopies(measurements), feed)
         self._timeline.join(node.name, lambda: node.cells, stamps=node.stamps)
+        for entry in feed.read() if feed else ():  # So that its cells are known before its UEs.
+            self._take(reader, entry)
         return wanted
 
     def awaits_answer(self, node: str) -> bool:
