@@ -1,7 +1,5 @@
 """PER through asn1tools, behind one error type."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -30,15 +28,20 @@ class Refused(E2Error):
         self.cause = cause
 
 
-@contextmanager
-def boundary(what: str) -> Iterator[None]:
+class boundary:
     """Turn whatever foreign bytes provoke into an E2Error. asn1tools raises many kinds."""
-    try:
-        yield
-    except E2Error:
-        raise
-    except Exception as error:
-        raise E2Error(f"{what}: {str(error)[:300] or type(error).__name__}") from error
+
+    __slots__ = ("_what",)  # A class costs a quarter of a generator, and each message enters one.
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, E2Error):
+            raise E2Error(f"{self._what}: {str(error)[:300] or type(error).__name__}") from error
 
 
 class Schema:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,12 +19,12 @@ from honor.e2.e2ap.messages import (
     RequestId,
 )
 from honor.e2.kpm import Record
-from honor.e2.levels import MAX_CODE, SCALES
 from honor.e2.pcis import PciTable
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
-from honor.reports import Quantity, Report, Vehicle
-from honor.snapshot import MEASUREMENTS, SINR_FLOOR_DB
+from honor.e2.units import IN_DB
+from honor.reports import Report, Reports, Vehicle
+from honor.snapshot import MEASUREMENTS
 
 UE_REPORTS = "ues"
 HEARTBEAT = "heartbeat"
@@ -72,6 +72,21 @@ class Subscription:
     """Whether silence means that it is lost."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    """The UEs of many indications that were read together."""
+
+    reports: Reports
+    vehicles: list[Vehicle]
+    ue_octets: list[bytes]
+
+
+class Rows(NamedTuple):
+    block: Block
+    start: int
+    stop: int
+
+
 class Part(NamedTuple):
     """What one indication adds to its slot."""
 
@@ -85,6 +100,10 @@ class Part(NamedTuple):
     """One for each report."""
     ue_count: int | None = None
     """How many UEs the cell reports in this slot, if this part tells."""
+    rows: Rows | None = None
+    """In place of `reports`, where many were read together."""
+    unread: bytes | None = None
+    """The message that holds its UEs, until they are read."""
 
 
 class RcControl(NamedTuple):
@@ -172,8 +191,19 @@ class KpmDialect(Dialect):
             self.note(f"{self.name} reports by KPM, so `report_file` and `forwarder` are not used")
 
     def read(self, indication: Indication) -> Part:
+        return self.finish(self.open(indication))
+
+    def open(self, indication: Indication) -> Part:
+        """It may leave the UEs `unread`, so that they can be read together with others."""
         with boundary("not a valid report"):
             return self._read(indication)
+
+    def finish(self, part: Part) -> Part:
+        return part
+
+    def note_impossible(self, field: str) -> None:
+        unit = self._units.get(field, "dB")
+        self.note(f"{self.name} sent values of {field} that cannot be in the unit {unit}")
 
     @abstractmethod
     def _read(self, indication: Indication) -> Part: ...
@@ -194,26 +224,11 @@ class KpmDialect(Dialect):
         latency_ms = None if latency is None else latency / self._latency_units_per_ms
         given: dict[str, Any] = {key: profile.valid_count(value) for key, value in values.items()}
         for key, records in levels.items():
-            unit = self._units.get(key, "dB")
-            in_db = _UNITS[unit]
+            in_db = IN_DB[self._units.get(key, "dB")]
             given[key] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
             if len(given[key]) < len(records):
-                self.note(f"{self.name} sent values of {key} that cannot be in the unit {unit}")
+                self.note_impossible(key)
         return Report(vehicle, serving, latency_ms=profile.valid_latency_ms(latency_ms), **given)
-
-
-def _coded(to_db: Callable[[float], float]) -> Callable[[Record], float | None]:
-    return lambda code: to_db(code) if code is not None and 0 <= code <= MAX_CODE else None
-
-
-_UNITS = {
-    "dB": profile.valid_level_db,
-    "dBm": profile.valid_level_db,
-    "ss-sinr": _coded(SCALES[Quantity.SINR].to_db),
-    "ss-rsrp": _coded(SCALES[Quantity.RSRP].to_db),
-    "ss-rsrq": _coded(SCALES[Quantity.RSRQ].to_db),
-    "ns-o-ran": _coded(lambda code: code * 63 / MAX_CODE + SINR_FLOOR_DB),
-}
 
 
 def anchor_of(node: Dialect, nodes: Iterable[Dialect]) -> Dialect | None:

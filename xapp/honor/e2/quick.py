@@ -1,27 +1,61 @@
-"""The hot path: indications in their usual shape, without walking the ASN.1 types.
+"""The hot path: messages in their usual shape, without walking the ASN.1 types.
 
 Each function returns `None` at anything unusual or wrong, and its caller then asks asn1tools,
 which alone decides what is an error. Tests hold both ways to the same result.
 """
 
+import re
 from functools import lru_cache
 from math import ldexp
+from typing import TypeAlias
 
 from honor.e2 import kpm
 from honor.e2.codec import E2Error
-from honor.e2.e2ap.messages import Indication, RequestId
+from honor.e2.e2ap.messages import (
+    ControlAcknowledge,
+    ControlRequest,
+    Indication,
+    RequestId,
+    Version,
+)
 from honor.e2.kpm import Column, Record, Report
 from honor.e2.ue import UeId
 
+UeIdOrOctets: TypeAlias = UeId | bytes
+"""A crowded road's ids stay as they came in KPM, until `ue_id` is asked for one."""
+
 _INDICATION = b"\x00\x05\x40"  # An initiating message, procedure 5, criticality ignore
+_CONTROL = b"\x00\x04\x00"
+_ACK_REQUESTS: dict[tuple[str | None, int], bytes] = {
+    ("noAck", 1): b"\x00",
+    ("noAck", 2): b"\x00",
+    ("ack", 1): b"\x20",
+    ("ack", 2): b"\x40",
+}
 _MAX_FUNCTION = 4095
+_LENGTH = rb"(?:[\x00-\x7f]|[\x80-\xbf].)"
+
+
+def _ie(id_: int, rest: bytes) -> bytes:
+    """A pattern: the id, any criticality, and what follows."""
+    return rb"\x00\x%02x[\x00-\x80]" % id_ + rest
+
+
+_IDS = _ie(29, rb"\x05\x00(....)") + _ie(5, rb"\x02([\x00-\x0f].)")
+_INDICATION_HEAD = re.compile(
+    _INDICATION + _LENGTH + rb"\x00\x00(.)" + _IDS + _ie(15, rb"\x01(.)")
+    + b"(?:" + _ie(27, rb"\x02(..)") + b")?" + _ie(28, rb"\x01\x00")
+    + _ie(25, b"(%b)(%b)" % (_LENGTH, _LENGTH)),
+    re.DOTALL,
+).match  # fmt: skip
+_ACKNOWLEDGEMENT = re.compile(rb"\x20\x04\x00\x12\x00\x00\x02" + _IDS, re.DOTALL).fullmatch
 _NO_LABEL = b"\x01\x20\x00\x00"
-_CELL_LABEL = b"\x01\x40\x00\x00\x10\x40\x09\x00"  # KPM 4's fourth addition, as an NR CGI
-_CGI_OCTETS = 8
+CELL_LABEL = b"\x01\x40\x00\x00\x10\x40\x09\x00"  # KPM 4's fourth addition, as an NR CGI
+CGI_OCTETS = 8
 _MAX_KNOWN_OCTETS = 800  # One list of all our measurements and ten cells, and not two
 
 
-class _Unusual(Exception):
+class Unusual(Exception):
     pass
 
 
@@ -31,85 +65,106 @@ def _length(data: bytes, at: int) -> tuple[int, int]:
     if first < 0x80:
         return first, at + 1
     if first >= 0xC0:
-        raise _Unusual  # Fragments.
+        raise Unusual  # Fragments.
     return (first & 0x3F) << 8 | data[at + 1], at + 2
 
 
-def _rest(data: bytes, at: int) -> int:
+def rest(data: bytes, at: int) -> int:
     """Where the content starts of a length that runs to the end of `data`."""
     size, at = _length(data, at)
     if at + size != len(data):
-        raise _Unusual
+        raise Unusual
     return at
 
 
 def indication(data: bytes) -> Indication | None:
-    if data[:3] != _INDICATION:
+    """A report whose IEs stand in the standard's order."""
+    match = _INDICATION_HEAD(data)
+    if match is None:
         return None
+    count, request, function, action, number, outer, inner = match.groups()
     try:
-        at = _rest(data, 3)
-        if data[at] or data[at + 1]:
+        rest(data, 3)
+        size, start = _length(inner, 0)
+        if _length(outer, 0)[0] != start + size:
             return None
-        count, at = data[at + 2], at + 3
-        found = {}
-        for _ in range(count):
-            if data[at] or data[at + 2] > 0x80:
-                return None
-            size, start = _length(data, at + 3)
-            found[data[at + 1]] = data[start : start + size]
-            at = start + size
-        request, function, action = found.pop(29), found.pop(5), found.pop(15)
-        header, message = found.pop(25), found.pop(26)
-        number, call = found.pop(27, None), found.pop(20, None)
-        if (
-            at != len(data)
-            or count != 6 + (number is not None) + (call is not None)
-            or found != {28: b"\x00"}
-            or (len(request), request[0], len(function), len(action)) != (5, 0, 2, 1)
-            or int.from_bytes(function) > _MAX_FUNCTION
-            or (number is not None and len(number) != 2)
-        ):
-            return None
-        return Indication(
-            RequestId(request[1] << 8 | request[2], request[3] << 8 | request[4]),
-            function[0] << 8 | function[1],
-            action[0],
-            header[_rest(header, 0) :],
-            message[_rest(message, 0) :],
-            None if number is None else number[0] << 8 | number[1],
-            "report",
-            None if call is None else call[_rest(call, 0) :],
-        )
-    except (_Unusual, LookupError):
+        at = match.end() + size
+        header = data[match.end() : at]
+        message, at = _octets_ie(data, at, 26)
+        call = None
+        if at < len(data):
+            call, at = _octets_ie(data, at, 20)
+    except (Unusual, LookupError):
         return None
+    if at != len(data) or count[0] != 6 + (number is not None) + (call is not None):
+        return None
+    numbered = None if number is None else number[0] << 8 | number[1]
+    ids = _request_id(request), function[0] << 8 | function[1], action[0]
+    return Indication(*ids, header, message, numbered, "report", call)
+
+
+@lru_cache(maxsize=4096)
+def _request_id(octets: bytes) -> RequestId:
+    return RequestId(int.from_bytes(octets[:2]), int.from_bytes(octets[2:]))
+
+
+def _octets_ie(data: bytes, at: int, id_: int) -> tuple[bytes, int]:
+    if data[at] or data[at + 1] != id_ or data[at + 2] > 0x80:
+        raise Unusual
+    size, at = _length(data, at + 3)
+    end = at + size
+    size, at = _length(data, at)
+    if at + size != end:
+        raise Unusual
+    return data[at:end], end
+
+
+def acknowledgement(data: bytes) -> ControlAcknowledge | None:
+    """One of E2AP 2 that holds nothing but its ids."""
+    match = _ACKNOWLEDGEMENT(data)
+    if match is None:
+        return None
+    request = RequestId(int.from_bytes(match[1][:2]), int.from_bytes(match[1][2:]))
+    return ControlAcknowledge(request, int.from_bytes(match[2]))
 
 
 def indication_pdu(message: Indication) -> bytes | None:
     """The other way: a node's report with a sequence number, below 16 K."""
-    number, request = message.sequence_number, message.request
+    number = message.sequence_number
     if number is None or message.type != "report" or message.call_process is not None:
         return None
     try:
-        members = {
-            29: b"\0" + request.requestor.to_bytes(2) + request.instance.to_bytes(2),
-            5: message.function.to_bytes(2),
-            15: message.action.to_bytes(1),
-            27: number.to_bytes(2),
-            28: b"\0",
-            25: _sized(message.header),
-            26: _sized(message.message),
-        }
-        fields = b"".join(bytes((0, id_, 0)) + _sized(value) for id_, value in members.items())
-        body = _sized(len(members).to_bytes(3) + fields)
-    except (_Unusual, OverflowError):
+        members = {15: message.action.to_bytes(1), 27: number.to_bytes(2), 28: b"\0"}
+        members |= {25: _sized(message.header), 26: _sized(message.message)}
+        return _INDICATION + _fields(message.request, message.function, members)
+    except (Unusual, OverflowError):
         return None
-    return _INDICATION + body if message.function <= _MAX_FUNCTION else None
+
+
+def control_pdu(message: ControlRequest, version: Version) -> bytes | None:
+    ack = _ACK_REQUESTS.get((message.ack, version))
+    if ack is None or message.call_process is not None:
+        return None
+    try:
+        members = {22: _sized(message.header), 23: _sized(message.message), 21: ack}
+        return _CONTROL + _fields(message.request, message.function, members)
+    except (Unusual, OverflowError):
+        return None
+
+
+def _fields(request: RequestId, function: int, others: dict[int, bytes]) -> bytes:
+    if function > _MAX_FUNCTION:
+        raise Unusual
+    ids = b"\0" + request.requestor.to_bytes(2) + request.instance.to_bytes(2)
+    members = {29: ids, 5: function.to_bytes(2), **others}
+    fields = b"".join([bytes((0, id_, 0)) + _sized(value) for id_, value in members.items()])
+    return _sized(len(members).to_bytes(3) + fields)
 
 
 def _sized(content: bytes) -> bytes:
     size = len(content)
     if size >= 0x4000:
-        raise _Unusual
+        raise Unusual
     return (size.to_bytes(1) if size < 0x80 else (0x8000 | size).to_bytes(2)) + content
 
 
@@ -117,37 +172,41 @@ def kpm_message(data: bytes) -> list[Report] | None:
     """Formats 1 and 3, with one row of records, a granularity period and gNB UE ids."""
     try:
         if data[:2] == kpm.FORMAT_3_LEAD:
-            at = _rest(data, 2)
+            at = rest(data, 2)
             if data[at]:
                 return None
             count, at = (data[at + 1] << 8 | data[at + 2]) + 1, at + 3
             reports = []
             for _ in range(count):
-                end = _ue_end(data, at)
+                end = ue_end(data, at)
                 report, at = _report(data, end + 1, data[end], _ue(data[at:end]))
                 reports.append(report)
         else:  # Three bits select format 1, and the report's own flags follow.
             report, at = _report(data, 1, data[0] << 3, None)
             reports = [report]
-    except (_Unusual, LookupError, OverflowError, E2Error):
+    except (Unusual, LookupError, OverflowError, E2Error):
         return None
     return reports if at == len(data) else None
 
 
-def _ue_end(data: bytes, at: int) -> int:
+def ue_end(data: bytes, at: int) -> int:
     """The end of a gNB UE id that has at most one F1AP id and a RAN UE id."""
     first, second = data[at], data[at + 1]
     if first & 0xFD or second & 0x60:
-        raise _Unusual
+        raise Unusual
     at += 2 + (second >> 2 & 7) + 1  # The AMF UE NGAP id.
     if data[at]:
-        raise _Unusual
+        raise Unusual
     at += 7  # The GUAMI.
     if first:
         if data[at] & 0xE0:
-            raise _Unusual
+            raise Unusual
         at += 1 + (data[at] >> 3) + 1
     return at + 8 if second & 0x80 else at
+
+
+def ue_id(ue: UeIdOrOctets) -> UeId:
+    return ue if isinstance(ue, UeId) else _ue(ue[: ue_end(ue, 0)])
 
 
 @lru_cache(maxsize=4096)
@@ -158,7 +217,7 @@ def _ue(octets: bytes) -> UeId:
 def _report(data: bytes, at: int, flags: int, ue: UeId | None) -> tuple[Report, int]:
     named = flags == 0x60
     if not (named or flags == 0x20) or data[at : at + 3] != b"\0\0\0":
-        raise _Unusual
+        raise Unusual
     count, at = _length(data, at + 3)
     row, at, used = _records(data, at, count)
     columns = None
@@ -193,7 +252,7 @@ def _records(data: bytes, at: int, count: int) -> tuple[list[Record], int, int]:
             at, used = at + (used + 3 >> 3), used + 3 & 7
             row.append(None)
         else:
-            raise _Unusual
+            raise Unusual
     return row, at, used
 
 
@@ -203,27 +262,32 @@ def _real(octets: bytes, size: int) -> float:
     if not size:
         return 0.0
     if octets[0] & 0xBF != 0x80 or not 3 <= size <= 10:
-        raise _Unusual
+        raise Unusual
     value = ldexp(int.from_bytes(octets[2:]), octets[1] - (octets[1] >> 7 << 8))
     return -value if octets[0] & 0x40 else value
 
 
 def _columns(data: bytes, at: int) -> tuple[tuple[Column, ...], int]:
+    columns, ends = columns_with_ends(data, at)
+    return columns, ends[-1]
+
+
+def columns_with_ends(data: bytes, at: int) -> tuple[tuple[Column, ...], list[int]]:
     count, at = (data[at] << 8 | data[at + 1]) + 1, at + 2
-    columns = []
+    columns, ends = [], []
     for _ in range(count):
         if data[at] > 0x0F:
-            raise _Unusual
+            raise Unusual
         label = at + 2 + (data[at] << 4 | data[at + 1] >> 4) + 1
-        if data.startswith(_CELL_LABEL, label):
-            end = label + len(_CELL_LABEL) + _CGI_OCTETS
+        if data.startswith(CELL_LABEL, label):
+            end = label + len(CELL_LABEL) + CGI_OCTETS
         elif data.startswith(_NO_LABEL, label):
             end = label + len(_NO_LABEL)
         else:
-            raise _Unusual
+            raise Unusual
         columns.append(_column(data[at:end]))
-        at = end
-    return tuple(columns), at
+        ends.append(at := end)
+    return tuple(columns), ends
 
 
 @lru_cache(maxsize=2048)  # Vehicles on one stretch of road name the same cells.

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Mapping
 from functools import partial
+from itertools import islice
 
 from honor.association import association_of, feasible
 from honor.cells import format_cell
 from honor.controller import Control, Controller, Decision
-from honor.e2 import e2ap
+from honor.e2 import e2ap, quick
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import ControlAcknowledge, ControlFailure, RequestId
-from honor.e2.ue import UeId
+from honor.e2.quick import UeIdOrOctets
 from honor.events import EventKind
 from honor.oam.counters import Counters
 from honor.ric.interface import Command, E2Message, Ric
@@ -32,16 +33,20 @@ class Controls:
         self._nodes = nodes
         self._controller = controller
         self._counters = counters
-        self._ue_ids: dict[Vehicle, UeId] = {}
+        self._ue_ids: dict[Vehicle, UeIdOrOctets] = {}
         self._requestor = 0
 
-    def learn_ids(self, ue_ids: Mapping[Vehicle, UeId], decision: Decision) -> None:
+    def learn_ids(self, ue_ids: Mapping[Vehicle, UeIdOrOctets], decision: Decision) -> None:
         """A UE may be moved on a report of an earlier slot, so its id is kept until it leaves."""
         for event in decision.events:
             if event.kind is EventKind.RELEASE:
                 self._ue_ids.pop(event.vehicle, None)
-        known = decision.snapshot.reports.vehicle.tolist()
-        self._ue_ids.update((vehicle, ue_ids[vehicle]) for vehicle in known if vehicle in ue_ids)
+        held = len(self._ue_ids)
+        self._ue_ids.update(ue_ids)
+        if len(self._ue_ids) > held:  # The UEs of other roads never leave this one.
+            known = decision.snapshot.reports.vehicle.tolist()
+            for vehicle in set(islice(self._ue_ids, held, None)).difference(known):
+                del self._ue_ids[vehicle]
 
     def commands(self, decision: Decision) -> list[Command]:
         """Leaves out what cannot be encoded or routed, and the rest of its swap or chain."""
@@ -98,12 +103,13 @@ class Controls:
             self._counters.controls["acked"] += 1
 
     def _encode(self, control: Control) -> list[Command]:
-        owner, ue = self._nodes.owners.get(control.source[0]), self._ue_ids.get(control.vehicle)
+        owner, held = self._nodes.owners.get(control.source[0]), self._ue_ids.get(control.vehicle)
         node = self._nodes.control_nodes.get(owner.name) if owner else None
-        if node is None or ue is None or not self._ric.reaches(node.name):
+        if node is None or held is None or not self._ric.reaches(node.name):
             return []
         commands = []
         try:
+            ue = quick.ue_id(held)
             for step in node.controls(ue, control.source, control.target):
                 self._requestor = self._requestor % _REQUESTORS + 1
                 request = RequestId(self._requestor, self._ric.control_instance(node.name))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from honor.cells import Cell
 from honor.e2.dialect import Dialect, Subscription
-from honor.e2.ue import UeId
+from honor.e2.quick import UeIdOrOctets
 from honor.ric.interface import E2Message
 from honor.snapshot import Snapshot, Vehicle
 
@@ -19,7 +19,7 @@ class Arrival:
     snapshot: Snapshot
     opened_at: float
     """When its first report came."""
-    ue_ids: Mapping[Vehicle, UeId] = field(default_factory=dict)
+    ue_ids: Mapping[Vehicle, UeIdOrOctets] = field(default_factory=dict)
     """As the nodes gave them, to echo in a control."""
     stale_at: float = math.inf
     """After this it is too old to act on."""

@@ -2,17 +2,23 @@
 
 from collections.abc import Set
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from honor.cells import Cell
-from honor.reports import NO_CELL, Measurements, Reports, padded
+from honor.events import Event
+from honor.reports import NO_CELL, Ids, Mask, Measurements, Reports
 from honor.snapshot import Snapshot
+
+_FEW = 500
 
 
 def within(
     snapshot: Snapshot,
-    road: Set[Cell],
+    road: frozenset[Cell],
     refused: Set[Cell] = frozenset(),
     neighbours: Set[Cell] = frozenset(),
 ) -> Snapshot:
@@ -21,28 +27,57 @@ def within(
     A `refused` cell is left out as if it had not reported.
     """
     reports = snapshot.reports
-    named = {*snapshot.cells, *reports.cells.ravel().tolist(), *reports.serving.ravel().tolist()}
-    named.discard(NO_CELL)
-    if named <= road and not refused and not snapshot.events:
+    if not refused and _all_on(snapshot, road, neighbours):
         return snapshot
     taken = road - refused
-    reports = reports.take(np.isin(reports.serving[:, 0], list(taken)))
+    reports = reports.take(_among(reports.serving[:, 0], taken))
     measured = reports.measurements()
-    on_road = np.isin(measured.cell, [*road, *neighbours])
+    on_road = _among(measured.cell, road | neighbours)
+    is_member = _among(reports.serving, road)
+    serving = np.full((len(reports), is_member.sum(axis=1).max(initial=1)), NO_CELL)
+    serving[np.arange(serving.shape[1]) < is_member.sum(axis=1)[:, None]] = reports.serving[
+        is_member
+    ]
     return replace(
         snapshot,
         cells=tuple(cell for cell in snapshot.cells if cell in taken),
         reports=Reports.from_arrays(
             reports.vehicle,
-            padded([tuple(c for c in cells if c in road) for cells in reports.serving_cells]),
+            serving,
             reports.kind,
             reports.age_s,
             reports.scalars,
             Measurements(*(column[on_road] for column in measured)),  # type: ignore[arg-type]
         ),
-        events=tuple(
-            event
-            for event in snapshot.events
-            if not (cells := event.source + event.target) or not taken.isdisjoint(cells)
-        ),
+        events=tuple(event for event in snapshot.events if _concerns(event, taken)),
     )
+
+
+def _all_on(snapshot: Snapshot, road: frozenset[Cell], neighbours: Set[Cell]) -> bool:
+    reports = snapshot.reports
+    if not (road.issuperset(snapshot.cells) and all(_concerns(e, road) for e in snapshot.events)):
+        return False
+    if reports.cells.size < _FEW:
+        named = {*reports.cells.ravel().tolist(), *reports.serving.ravel().tolist()}
+        return named - road <= {NO_CELL}
+    return bool(
+        _among(reports.serving[:, 0], road).all()
+        and _among(reports.serving, road | {NO_CELL}).all()
+        and _among(reports.cells, road.union(neighbours, [NO_CELL])).all()
+    )
+
+
+def _concerns(event: Event, cells: Set[Cell]) -> bool:
+    return not (named := event.source + event.target) or not cells.isdisjoint(named)
+
+
+def _among(cells: Ids, chosen: frozenset[Cell]) -> Mask:
+    """By Arrow's hash table: NumPy would sort, at several times the cost."""
+    found = pc.is_in(pa.array(cells.ravel()), _as_array(chosen))
+    among: Mask = found.to_numpy(zero_copy_only=False).reshape(cells.shape)
+    return among
+
+
+@lru_cache(maxsize=8)
+def _as_array(cells: frozenset[Cell]) -> pa.Array:
+    return pa.array(list(cells), pa.int64())

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from math import ceil
 
 from honor.cells import NCI_BITS, Cell, format_cell, nr_cgi
 from honor.e2 import kpm, profile, quick, rc
-from honor.e2.codec import E2Error
+from honor.e2.codec import E2Error, boundary
 from honor.e2.dialect import (
     HEARTBEAT,
     UE_REPORTS,
@@ -28,15 +29,39 @@ from honor.reports import QUANTITIES, Report, ReportKind
 _CELLS_PER_SUBSCRIPTION = 8  # Two actions each, of E2AP's 16
 _MAX_CELLS = 127  # Two action ids each, of 255
 _NCI = "{nci}"
-_SECONDARY = "secondary"
+SECONDARY = "secondary"
 _PER_CELL = frozenset(quantity.value for quantity in QUANTITIES)
 _QUIET_HEARTBEATS = 3  # So many in a row span a whole period, whichever indication comes first.
+
+
+_Meaning = tuple[str, Cell | None]
+"""Our field, and the cell that the measurement's name holds."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Terms:
+    """What a node's records mean. Nodes that agree share one object, and are read together."""
+
+    meanings: Mapping[str | int, _Meaning]
+    asked: tuple[Column, ...]
+    units: Mapping[str, str]
+    latency_units_per_ms: float
+
+
+@lru_cache(maxsize=256)
+def _terms(
+    meanings: frozenset[tuple[str | int, _Meaning]],
+    asked: tuple[Column, ...],
+    units: frozenset[tuple[str, str]],
+    latency_units_per_ms: float,
+) -> Terms:
+    return Terms(dict(meanings), asked, dict(units), latency_units_per_ms)
 
 
 class Standard(KpmDialect):
     def __init__(self, node: NodeInfo, settings: NodeSettings, vehicles: Vehicles) -> None:
         super().__init__(node, settings, {**profile.NAMES, "connected_ues": profile.CONNECTED_UES})
-        self._vehicles = vehicles
+        self.vehicles = vehicles
         for field, unit, code in (
             ("sinr_db", settings.sinr_unit, "ss-sinr"),
             ("rsrp_dbm", settings.rsrp_unit, "ss-rsrp"),
@@ -61,7 +86,7 @@ class Standard(KpmDialect):
                 f"{node.name} does not report {counts[1] or profile.CONNECTED_UES} in KPM style 1, "
                 "so a cell without vehicles looks silent and is no target"
             )
-        self._columns: tuple[Column, ...] = ()
+        self._ask_for(())
         self._heartbeats_since_ues = Counter[Cell]()
 
         control_id, services = None, rc.FunctionDefinition({})
@@ -74,6 +99,10 @@ class Standard(KpmDialect):
             services.offers(service) for service in rc.Service
         )
 
+    def _ask_for(self, columns: tuple[Column, ...]) -> None:
+        meanings, units = frozenset(self._meanings.items()), frozenset(self._units.items())
+        self.terms = _terms(meanings, columns, units, self._latency_units_per_ms)
+
     def _announced_cells(self, node: NodeInfo) -> tuple[Cell, ...]:
         if cells := node.served_cells():
             return tuple(cells)
@@ -84,10 +113,10 @@ class Standard(KpmDialect):
         )
         return (cell,)
 
-    def _learn_names(self, plmn: bytes) -> dict[str | int, tuple[str, Cell | None]]:
+    def _learn_names(self, plmn: bytes) -> dict[str | int, _Meaning]:
         """Per name and id that the node offers: our field, and the cell that the name holds."""
         wanted = {self.names[field]: field for field in profile.NAMES if field in self.names}
-        wanted[profile.SECONDARY_CELL] = _SECONDARY
+        wanted[profile.SECONDARY_CELL] = SECONDARY
         numbered = {
             field: re.compile(re.escape(name).replace(re.escape(_NCI), r"(\d{1,11})", 1))
             for name, field in wanted.items()
@@ -96,7 +125,7 @@ class Standard(KpmDialect):
         if (blocks := self.names.get("tb_total")) and blocks not in self._offered:
             layer = re.compile(re.escape(blocks) + r"\.\d+")  # TS 28.552: one count for each layer
             wanted |= dict.fromkeys(filter(layer.fullmatch, self._offered), "tb_total")
-        meanings: dict[str | int, tuple[str, Cell | None]] = {}
+        meanings: dict[str | int, _Meaning] = {}
         for name, measurement_id in self._offered.items():
             if name in wanted and self._can_ask(name, wanted[name]):
                 meanings[name] = wanted[name], None
@@ -120,18 +149,18 @@ class Standard(KpmDialect):
         )
         return True
 
-    @property
+    @cached_property
     def offers(self) -> frozenset[str]:
-        return frozenset(field for field, _ in self._meanings.values()) - {_SECONDARY}
+        return frozenset(field for field, _ in self._meanings.values()) - {SECONDARY}
 
     def subscriptions(
         self, road_cells: Sequence[Cell] = (), period_ms: int = 100
     ) -> tuple[Subscription, ...]:
-        self._columns = self._choose_columns(sorted(road_cells), period_ms)
+        self._ask_for(self._choose_columns(sorted(road_cells), period_ms))
         counts = tuple(Column(name) for name in self._counts)
         actions: list[list[Action]] = []
         for index, cell in enumerate(self.cells):
-            own = [Action(2 * index + 1, self._ue_action(self._columns, cell, period_ms))]
+            own = [Action(2 * index + 1, self._ue_action(self.terms.asked, cell, period_ms))]
             if counts:
                 heartbeat = kpm.ActionDefinition(kpm.NODE_STYLE, counts, period_ms, cell)
                 own.append(Action(2 * index + 2, kpm.encode_action(heartbeat)))
@@ -186,10 +215,16 @@ class Standard(KpmDialect):
         if is_heartbeat:
             return Part(time_ms, cell, HEARTBEAT, ue_count=self._ue_count(cell, indication))
         self._heartbeats_since_ues[cell] = 0
-        reports = _decode(indication.message)
-        vehicles = [self._read_ue(cell, report) for report in reports]
+        return Part(time_ms, cell, UE_REPORTS, unread=indication.message)
+
+    def finish(self, part: Part) -> Part:
+        if part.unread is None or part.cell is None:
+            return part
+        with boundary("not a valid report"):
+            reports = _decode(part.unread)
+            vehicles = [self._read_ue(part.cell, report) for report in reports]
         ue_ids = tuple(report.ue for report in reports if report.ue)
-        return Part(time_ms, cell, UE_REPORTS, tuple(vehicles), ue_ids)
+        return Part(part.time_ms, part.cell, UE_REPORTS, tuple(vehicles), ue_ids)
 
     def _ue_count(self, cell: Cell, heartbeat: Indication) -> int | None:
         count = _first_count(heartbeat.message)
@@ -200,11 +235,11 @@ class Standard(KpmDialect):
         return 0 if count == 0 or self._heartbeats_since_ues[cell] >= _QUIET_HEARTBEATS else None
 
     def _read_ue(self, cell: Cell, report: kpm.Report) -> Report:
-        vehicle = self._vehicles.number_of(report.ue) if report.ue else None
+        vehicle = self.vehicles.number_of(report.ue) if report.ue else None
         if vehicle is None:
             form = report.ue.form if report.ue else "no UE"
             raise E2Error(f"{self.name} reports {form}, and a vehicle needs its AMF UE NGAP id")
-        columns, row = report.columns or self._columns, _last_reliable(report)
+        columns, row = report.columns or self.terms.asked, _last_reliable(report)
         if not row:
             self.note(f"{self.name} flags some reports as incomplete, and those are not used")
             return Report(vehicle, (cell,), kind=ReportKind.PARTIAL)
@@ -222,7 +257,7 @@ class Standard(KpmDialect):
                 if measured in records:
                     raise E2Error(f"{self.name} sent {name} twice for one cell: is it KPM 4?")
                 records[measured] = value
-            elif field != _SECONDARY:
+            elif field != SECONDARY:
                 if label in (None, cell):
                     layers = values.get(field) if field == "tb_total" else None
                     values[field] = value + (layers or 0)
@@ -250,7 +285,9 @@ class Standard(KpmDialect):
             raise E2Error(f"{self.name} offers no RC dual connectivity control")
         encoding = self.settings.target_cell
         return tuple(
-            RcControl(function, rc.encode_header(ue, service), _message(service, cell, encoding))
+            RcControl(
+                function, rc.encode_header(ue, service), rc.encode_message(service, cell, encoding)
+            )
             for service, cells in steps.items()
             for cell in cells
         )
@@ -290,6 +327,3 @@ def _first_count(message: bytes) -> int | None:
     row = _last_reliable(reports[0]) if reports else ()
     count = row[0] if row else None
     return ceil(count) if count is not None and 0 <= count <= profile.MAX_COUNT else None
-
-
-_message = lru_cache(maxsize=1024)(rc.encode_message)

@@ -103,6 +103,12 @@ def message_name(kind: str, procedure: int) -> str | None:
 def encode(message: Message, version: Version = 2) -> bytes:
     if isinstance(message, m.Indication) and (written := quick.indication_pdu(message)):
         return written
+    if isinstance(message, m.ControlRequest) and (written := quick.control_pdu(message, version)):
+        return written
+    return encode_generally(message, version)
+
+
+def encode_generally(message: Message, version: Version) -> bytes:
     layout = _LAYOUTS[type(message)]
     with boundary(f"cannot encode {layout.name}"):
         values = _values(message, version)
@@ -138,7 +144,7 @@ def _values(message: Message, version: Version) -> dict[str, Any]:
 
 
 def decode(data: bytes, version: Version = 2) -> Message:
-    return quick.indication(data) or decode_generally(data, version)
+    return quick.indication(data) or quick.acknowledgement(data) or decode_generally(data, version)
 
 
 def decode_generally(data: bytes, version: Version) -> Message:

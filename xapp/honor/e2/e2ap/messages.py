@@ -154,7 +154,7 @@ class SubscriptionDeleteFailure:
     cause: Cause
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Frozen, it would cost more to make than to decode.
 class Indication:
     request: RequestId
     function: int

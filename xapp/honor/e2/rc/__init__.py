@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from honor.cells import NCI_BITS, Cell, format_cell, nci_of, nr_cgi, plmn_of
@@ -171,6 +172,7 @@ def gnb_id_of(cell: Cell) -> int:
     return nci_of(cell) >> NCI_BITS - GNB_ID_BITS
 
 
+@lru_cache(maxsize=4096)
 def encode_message(service: Service, cell: Cell, encoding: CellEncoding = "nr-cgi-9") -> bytes:
     if service is Service.HANDOVER:
         octets = (cell << _CGI_PADDING).to_bytes(9 if encoding == "nr-cgi-9" else 8)

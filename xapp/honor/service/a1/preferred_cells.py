@@ -1,13 +1,21 @@
 """Finds the UEs that A1 preferences name, and gives the Controller those preferences."""
 
-from collections.abc import Hashable, Iterator, Mapping, Set
+import re
+from collections.abc import Iterator, Mapping, Set
+
+import numpy as np
 
 from honor.cells import Cell
 from honor.controller import Preference
+from honor.e2 import quick
+from honor.e2.quick import UeIdOrOctets
 from honor.e2.ue import UeId
 from honor.events import Event, EventKind
 from honor.service.a1.preference_type import ByAmf, ByGnb, TrafficSteeringPreference, UeName
 from honor.snapshot import Snapshot, Vehicle
+
+_Key = bytes | tuple[tuple[bytes | int, ...], int]
+"""A RAN UE id, or a GUAMI and an AMF UE NGAP id."""
 
 
 class PreferredCells:
@@ -17,7 +25,7 @@ class PreferredCells:
         self.preferences: tuple[Preference, ...] = ()
         self._policies: Mapping[str, TrafficSteeringPreference] = {}
         self._found: dict[UeName, Vehicle] = {}
-        self._sought: dict[Hashable, set[UeName]] = {}
+        self._sought: dict[_Key, set[UeName]] = {}
 
     def status(self, road: Set[Cell]) -> dict[str, str]:
         """It names no UE, because anyone who may read the metrics may read it too."""
@@ -36,14 +44,15 @@ class PreferredCells:
         self._found = {name: vehicle for name, vehicle in self._found.items() if name in named}
         self._rebuild()
 
-    def find(self, snapshot: Snapshot, ue_ids: Mapping[Vehicle, UeId]) -> None:
+    def find(self, snapshot: Snapshot, ue_ids: Mapping[Vehicle, UeIdOrOctets]) -> None:
         if not self._sought:
             return
         reports, found = snapshot.reports, {}
-        for vehicle, serving in zip(reports.vehicle.tolist(), reports.serving_cells, strict=True):
-            keys = _keys(ue_ids[vehicle]) if vehicle in ue_ids else ()
+        for row in np.flatnonzero(np.isin(reports.vehicle, self._candidates(ue_ids))):
+            vehicle, cell = int(reports.vehicle[row]), int(reports.serving[row, 0])
+            keys = _keys(quick.ue_id(ue_ids[vehicle]))
             for name in (name for key in keys for name in self._sought.get(key, ())):
-                if not isinstance(name, ByGnb) or name.gu_ran_ue_id.global_gnb_id.has(serving[0]):
+                if not isinstance(name, ByGnb) or name.gu_ran_ue_id.global_gnb_id.has(cell):
                     found[name] = vehicle
         if found:
             self._found |= found
@@ -54,6 +63,20 @@ class PreferredCells:
         if not left.isdisjoint(self._found.values()):
             self._found = {name: v for name, v in self._found.items() if v not in left}
             self._rebuild()
+
+    def _candidates(self, ue_ids: Mapping[Vehicle, UeIdOrOctets]) -> list[Vehicle]:
+        """A policy may name a UE that never comes, so no id is decoded that cannot be its."""
+        numbers = {key if isinstance(key, bytes) else key[1] for key in self._sought}
+        in_octets = re.compile(b"|".join(re.escape(_octets(key)) for key in self._sought)).search
+        return [
+            vehicle
+            for vehicle, ue in ue_ids.items()
+            if (
+                in_octets(ue)
+                if isinstance(ue, bytes)
+                else ue.amf_ue_ngap_id in numbers or bytes(ue.members.get("ran-UEID", 0)) in numbers
+            )
+        ]
 
     def _rebuild(self) -> None:
         preferences, self._sought = [], {}
@@ -72,7 +95,7 @@ class PreferredCells:
         self.preferences = tuple(preferences)
 
 
-def _key(name: UeName) -> Hashable:
+def _key(name: UeName) -> _Key:
     if isinstance(name, ByAmf):
         amf = name.gu_amf_ue_ngap_id.guami
         parts = (int(text, 16) for text in (amf.amf_region_id, amf.amf_set_id, amf.amf_pointer))
@@ -80,7 +103,12 @@ def _key(name: UeName) -> Hashable:
     return bytes.fromhex(name.gu_ran_ue_id.ran_ue_id if isinstance(name, ByGnb) else name)
 
 
-def _keys(ue: UeId) -> Iterator[Hashable]:
+def _octets(key: _Key) -> bytes:
+    """What its UE's id holds in PER: the RAN UE id, or the NGAP id's end and the GUAMI's start."""
+    return key if isinstance(key, bytes) else bytes([key[1] & 0xFF, 0]) + bytes(key[0][0])
+
+
+def _keys(ue: UeId) -> Iterator[_Key]:
     if ue.amf_ue_ngap_id is not None:
         yield ue.guami, ue.amf_ue_ngap_id
     if ran_ue_id := ue.members.get("ran-UEID"):

@@ -1,27 +1,33 @@
 """One slot's indications, from any number of nodes and dialects, joined into a Snapshot."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
 
 from honor.cells import Cell
-from honor.e2.dialect import KpmDialect, Part
-from honor.e2.ue import UeId
-from honor.reports import QUANTITIES, SCALARS, Report, Vehicle
+from honor.e2.dialect import Block, KpmDialect, Part
+from honor.e2.quick import UeIdOrOctets
+from honor.reports import QUANTITIES, SCALARS, Report, Reports, Vehicle
 from honor.snapshot import Snapshot
 
+_Listed = tuple[Report, UeIdOrOctets]
 
-@dataclass(slots=True)
+
+@dataclass(slots=True, eq=False)
 class _Source:
     """What one cell, or one anchor, has sent."""
 
     node: KpmDialect
     kinds: set[str] = field(default_factory=set)
-    reports: dict[Vehicle, Report] = field(default_factory=dict)
-    ue_ids: dict[Vehicle, UeId] = field(default_factory=dict)
+    parts: list[Part] = field(default_factory=list)
+    vehicles: set[Vehicle] = field(default_factory=set)
     ue_count: int | None = None
 
     @property
     def whole(self) -> bool:
-        return self.node.is_whole(self.kinds, len(self.reports), self.ue_count)
+        return self.node.is_whole(self.kinds, len(self.vehicles), self.ue_count)
 
 
 class SlotReports:
@@ -29,7 +35,8 @@ class SlotReports:
 
     def __init__(self) -> None:
         self._sources: dict[tuple[str, Cell | None], _Source] = {}
-        self.ue_ids: dict[Vehicle, UeId] = {}
+        self._last_lacked: dict[str, Cell | None] = {}
+        self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
         """To echo in a control. After `snapshot`, each is from the cell that it shows."""
 
     def add(self, node: KpmDialect, part: Part) -> None:
@@ -39,34 +46,105 @@ class SlotReports:
         source.kinds.add(part.kind)
         if part.ue_count is not None:
             source.ue_count = part.ue_count
-        for report, ue in zip(part.reports, part.ue_ids, strict=True):
-            known = source.reports.get(report.vehicle)
-            source.reports[report.vehicle] = _joined(known, report) if known else report
-            source.ue_ids[report.vehicle] = self.ue_ids[report.vehicle] = ue
+        if part.rows:
+            block, start, stop = part.rows
+            vehicles = block.vehicles[start:stop]
+            self.ue_ids.update(zip(vehicles, block.ue_octets[start:stop], strict=True))
+        elif part.reports:
+            vehicles = [report.vehicle for report in part.reports]
+            self.ue_ids.update(zip(vehicles, part.ue_ids, strict=True))
+        else:
+            return
+        source.vehicles.update(vehicles)
+        source.parts.append(part)
 
     def complete(self, node: KpmDialect) -> bool:
-        sources = (self._sources.get((node.name, cell)) for cell in node.cells or (None,))
-        return all(source is not None and source.whole for source in sources)
+        """A node's cells report in about one order, so look on from the one that lacked last."""
+        cells = node.cells or (None,)
+        first = cells.index(self._last_lacked.get(node.name, cells[0]))
+        for cell in cells[first:] + cells[:first]:
+            source = self._sources.get((node.name, cell))
+            if source is None or not source.whole:
+                self._last_lacked[node.name] = cell
+                return False
+        return True
 
     def snapshot(self, slot: int) -> Snapshot:
         """A cell whose reports are only partly here may serve more than they show: it stays out."""
-        cells = set()
-        vehicles: dict[Vehicle, Report] = {}
-        anchors = []
+        cells, whole, anchors = set(), [], []
         for (_, cell), source in self._sources.items():
             if cell is None:
                 anchors.append(source)
             elif source.whole:
                 cells.add(cell)
-                for vehicle, report in source.reports.items():
-                    rival = vehicles.get(vehicle)
-                    if rival is None or _claim(report) > _claim(rival):
-                        vehicles[vehicle] = report
-                        self.ue_ids[vehicle] = source.ue_ids[vehicle]
+                whole.append(source)
+        if any(part.rows for source in whole for part in source.parts):
+            reports = self._in_arrays(whole, anchors)
+        else:
+            reports = Reports.of(self._one_each(map(_listed, whole), anchors))
+        return Snapshot(slot, tuple(sorted(cells)), reports)
+
+    def _one_each(self, cells: Iterable[Iterable[_Listed]], anchors: list[_Source]) -> list[Report]:
+        vehicles: dict[Vehicle, Report] = {}
+        for listed in cells:
+            for vehicle, (report, ue) in _by_vehicle(listed).items():
+                rival = vehicles.get(vehicle)
+                if rival is None or _claim(report) > _claim(rival):
+                    vehicles[vehicle], self.ue_ids[vehicle] = report, ue
         for anchor in anchors:
-            for vehicle in anchor.reports.keys() & vehicles.keys():
-                vehicles[vehicle] = _joined(vehicles[vehicle], anchor.reports[vehicle])
-        return Snapshot(slot, tuple(sorted(cells)), tuple(vehicles[v] for v in sorted(vehicles)))
+            for vehicle, (report, _) in _by_vehicle(_listed(anchor)).items():
+                if vehicle in vehicles:
+                    vehicles[vehicle] = _joined(vehicles[vehicle], report)
+        return [vehicles[vehicle] for vehicle in sorted(vehicles)]
+
+    def _in_arrays(self, whole: list[_Source], anchors: list[_Source]) -> Reports:
+        """Only the few UEs that are listed twice, or that came one by one, leave their arrays."""
+        firsts: dict[Block, int] = {}
+        spans, plain, total = [], [anchor.vehicles for anchor in anchors], 0
+        for part in chain.from_iterable(source.parts for source in whole):
+            if part.rows is None:
+                plain.append({report.vehicle for report in part.reports})
+                continue
+            block, start, stop = part.rows
+            if block not in firsts:
+                firsts[block], total = total, total + len(block.vehicles)
+            spans.append((firsts[block] + start, stop - start))
+        starts, sizes = np.array(spans).T
+        rows = np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)
+        every = np.concatenate([block.reports.vehicle for block in firsts])
+        ids = np.sort(every[rows])
+        apart = set(ids[1:][ids[1:] == ids[:-1]].tolist()).union(*plain)
+        blocks = [block.reports for block in firsts]
+        if len(whole) + len(anchors) < len(self._sources):  # A cell that stays out may list them.
+            octets = list(chain.from_iterable(block.ue_octets for block in firsts))
+            shown = map(octets.__getitem__, rows.tolist())
+            self.ue_ids.update(zip(every[rows].tolist(), shown, strict=True))
+        if apart:
+            listed = (_listed(s, apart) for s in whole if not apart.isdisjoint(s.vehicles))
+            blocks.append(Reports.of(self._one_each(listed, anchors)))
+            rows = rows[~np.isin(every[rows], list(apart))]
+            rows = np.append(rows, total + np.arange(len(blocks[-1])))
+        reports = Reports.joined(blocks) if len(blocks) > 1 else blocks[0]
+        return reports.take(rows[np.argsort(reports.vehicle[rows])])
+
+
+def _listed(source: _Source, wanted: set[Vehicle] | None = None) -> Iterator[_Listed]:
+    """All that came one by one, and of those in arrays the `wanted`."""
+    for part in source.parts:
+        yield from zip(part.reports, part.ue_ids, strict=True)
+        if part.rows:
+            block, start, stop = part.rows
+            rows = [r for r in range(start, stop) if wanted is None or block.vehicles[r] in wanted]
+            reports = block.reports.take(np.array(rows, dtype=np.intp)) if rows else ()
+            yield from zip(reports, (block.ue_octets[row] for row in rows), strict=True)
+
+
+def _by_vehicle(listed: Iterable[_Listed]) -> dict[Vehicle, _Listed]:
+    found: dict[Vehicle, _Listed] = {}
+    for report, ue in listed:
+        known = found.get(report.vehicle)
+        found[report.vehicle] = _joined(known[0], report) if known else report, ue
+    return found
 
 
 def _joined(first: Report, second: Report) -> Report:

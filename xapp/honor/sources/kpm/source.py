@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 from honor.cells import Cell
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Dialect, KpmDialect, Part, Subscription
+from honor.e2.dialects.kpm_rows import read_together
 from honor.e2.e2ap.messages import Indication
 from honor.ric.interface import E2Message
 from honor.sources.interface import Arrival, Source
@@ -16,16 +17,20 @@ from honor.sources.kpm.periods import Joiner
 
 BACKLOG_SLOTS = 4
 """Of a node's waiting indications, those of this many slots are read and the older are dropped."""
+BACKLOG_UES = 20_000
+"""Nor more slots than hold this many reports, but two at least: the newest may be incomplete."""
 MAX_WAITING = 50_000
 """Indications of one node, which is several slots of the largest."""
+CROWD_UES = 200
+GATHER_S = 0.01
+"""How long a crowd's indications may wait for the rest of their slot, to be read together."""
+_KEY_OCTETS = 80  # A PDU's ids, sequence number and stamp. Hashing all of it would cost more.
 
 log = logging.getLogger(__name__)
 
-
-class _Waiting(NamedTuple):
-    number: int
-    node: KpmDialect
-    indication: E2Message
+_Waiting = tuple[int, KpmDialect, E2Message]
+"""With its place in the order of arrival."""
+_Opened = tuple[int, KpmDialect, E2Message, Part]
 
 
 class KpmSource(Source):
@@ -41,40 +46,34 @@ class KpmSource(Source):
         self._joiner = Joiner(period_ms / 1000, deadline_s)
         self._heard = heard
         self._dropped = dropped
-        self._received = 0
         self._reporting: set[str] = set()
         self._waiting: dict[str, dict[bytes, _Waiting]] = {}
+        self._received = 0
+        self._came_at: list[float] = []
+        self._slot_ues = self._slot_parts = self._taken_parts = 0
 
     def subscriptions(self, node: Dialect, road_cells: Sequence[Cell]) -> Sequence[Subscription]:
         is_kpm = isinstance(node, KpmDialect)
         return node.subscriptions(road_cells, self._period_ms) if is_kpm else ()
 
     def add(self, node: Dialect, indication: E2Message) -> None:
-        waiting = self._waiting.setdefault(node.name, {})
-        if indication.pdu in waiting or len(waiting) >= MAX_WAITING:
+        waiting, key = self._waiting.setdefault(node.name, {}), indication.pdu[:_KEY_OCTETS]
+        if key in waiting and waiting[key][2].pdu != indication.pdu:
+            key = indication.pdu
+        if key in waiting or len(waiting) >= MAX_WAITING:
             self._dropped["overload"] += 1
         elif isinstance(node, KpmDialect):
-            waiting[indication.pdu] = _Waiting(self._received, node, indication)
+            waiting[key] = self._received, node, indication
             self._received += 1
 
     def poll(self, now: float) -> list[Arrival]:
-        queues, self._waiting = self._waiting, {}
-        parts: list[tuple[_Waiting, Part]] = []
-        cut_short: list[str] = []
-        for name, waiting in queues.items():
-            unread = list(waiting.values())
-            parts += self._newest_slots(unread)
-            self._dropped["overload"] += len(unread)
-            cut_short += [name] if unread else []
-        # One node's flood must not let its stamps carry the road away from the others.
-        gap = 2 * len(cut_short) > len(self._reporting)
-        for (_, node, indication), part in sorted(parts, key=lambda pair: pair[0].number):
-            if unusable := self._joiner.add(node, part, now, gap=gap):
-                self._dropped[unusable] += 1
-            else:
-                self._reporting.add(node.name)
-                self._heard(indication)
-        return [
+        if self._received:
+            self._came_at += [now] * (self._received - len(self._came_at))
+            more_to_come = self._taken_parts + self._received < self._slot_parts
+            if self._slot_ues >= CROWD_UES and more_to_come and now < (self.due_at or now):
+                return []
+            self._read_waiting()
+        arrivals = [
             Arrival(
                 slot.reports.snapshot(slot.number),
                 slot.opened_at,
@@ -84,32 +83,72 @@ class KpmSource(Source):
             )
             for slot in self._joiner.poll(now)
         ]
+        if arrivals:
+            self._slot_ues = len(arrivals[-1].snapshot.reports)
+            self._slot_parts, self._taken_parts = self._taken_parts // len(arrivals), 0
+        return arrivals
 
     @property
     def due_at(self) -> float | None:
-        return self._joiner.due_at
+        due_at = self._joiner.due_at
+        if not self._came_at:
+            return due_at
+        read_at = self._came_at[0] + min(GATHER_S, self._period_ms / 10_000)
+        return read_at if due_at is None else min(due_at, read_at)
 
     def forget(self, node: str) -> None:
         self._joiner.forget(node)
         self._reporting.discard(node)
         self._waiting.pop(node, None)
 
-    def _newest_slots(self, unread: list[_Waiting]) -> Iterator[tuple[_Waiting, Part]]:
+    def _read_waiting(self) -> None:
+        queues, came_at = self._waiting, self._came_at
+        self._waiting, self._came_at, self._received = {}, [], 0
+        most_slots = max(min(BACKLOG_SLOTS, BACKLOG_UES // (self._slot_ues or 1)), 2)
+        opened: list[_Opened] = []
+        cut_short = 0
+        for waiting in queues.values():
+            unread = list(waiting.values())
+            self._open_newest(unread, most_slots, opened)
+            if unread:
+                self._dropped["overload"] += len(unread)
+                cut_short += 1
+        # One node's flood must not let its stamps carry the road away from the others.
+        gap = 2 * cut_short > len(self._reporting)
+        opened.sort(key=itemgetter(0))
+        parts = read_together([(node, part) for _, node, _, part in opened])
+        self._taken_parts += len(parts)
+        for (place, node, indication, _), part in zip(opened, parts, strict=True):
+            try:
+                unusable = self._joiner.add(node, node.finish(part), came_at[place], gap=gap)
+            except E2Error as error:
+                self._skip(indication, error)
+                continue
+            if unusable:
+                self._dropped[unusable] += 1
+            else:
+                self._reporting.add(node.name)
+                self._heard(indication)
+
+    def _open_newest(self, unread: list[_Waiting], most_slots: int, opened: list[_Opened]) -> None:
         """Takes from the end, so that a backlog stays undecoded however many UEs a slot has."""
         slots: set[int] = set()
         while unread:
-            _, node, message = unread[-1]
+            place, node, message = unread[-1]
             try:
                 indication = e2ap.decode(message.pdu)
                 if not isinstance(indication, Indication):
                     raise E2Error("it is no indication")
-                part = node.read(indication)
+                part = node.open(indication)
             except E2Error as error:
-                unread.pop()
-                self._dropped["undecodable"] += 1
-                log.warning("Skipped a message of %s: %s", message.node, error)
-                continue
-            slots.add(round((part.time_ms or 0) / self._period_ms))
-            if len(slots) > BACKLOG_SLOTS:
-                return
-            yield unread.pop(), part
+                self._skip(message, error)
+            else:
+                slots.add(round((part.time_ms or 0) / self._period_ms))
+                if len(slots) > most_slots:
+                    return
+                opened.append((place, node, message, part))
+            unread.pop()
+
+    def _skip(self, message: E2Message, error: E2Error) -> None:
+        self._dropped["undecodable"] += 1
+        log.warning("Skipped a message of %s: %s", message.node, error)

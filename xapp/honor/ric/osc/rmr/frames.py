@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 NO_SUBSCRIPTION = -1
@@ -16,6 +17,7 @@ _CALL_FLAG = 0x04
 _MARK = b"$"
 _PREFIX = struct.Struct("<I4sc41x")  # The length in host order, again in network order, the mark.
 _HEADER = struct.Struct(">iiI32s32x64s32s20x4sIIIIi64s")
+_LENGTH = struct.Struct("<I")
 _FIXED_BYTES = _PREFIX.size + _HEADER.size
 _DATA_1_BYTES = 4
 
@@ -24,7 +26,7 @@ class FrameError(ValueError):
     """The stream is not RMR, and nothing after this point in it can be trusted."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Frozen, it would cost more to make than to decode.
 class Message:
     mtype: int
     payload: bytes = b""
@@ -51,6 +53,7 @@ def _padded(text: str, limit: int, what: str) -> bytes:
     return encoded
 
 
+@lru_cache(maxsize=4096)
 def _text(padded: bytes) -> str:
     """Never longer than it came, so that a reply can always carry it back."""
     return padded.partition(b"\0")[0].decode(errors="ignore")
@@ -83,45 +86,50 @@ class FrameReader:
 
     def __init__(self, origin: object = None) -> None:
         self._buffer = bytearray()
+        self._awaited = _PREFIX.size
         self._origin = origin
 
-    def feed(self, data: bytes) -> Iterator[Message]:
-        buffer = self._buffer
-        buffer += data
-        while len(buffer) >= _PREFIX.size:
-            # An older librmr writes neither the second length nor the mark.
-            length, _, _ = _PREFIX.unpack_from(buffer)
-            if not _FIXED_BYTES <= length <= MAX_FRAME_BYTES:
-                raise FrameError(
-                    f"the bytes are no RMR frame: its length would be {length}, which is outside "
-                    f"{_FIXED_BYTES} to {MAX_FRAME_BYTES}"
-                )
-            if len(buffer) < length:
-                return
-            frame = bytes(buffer[:length])
-            del buffer[:length]
-            yield self._decode(frame)
+    def feed(self, data: bytes | memoryview) -> Iterator[Message]:
+        if self._buffer and len(self._buffer) + len(data) < self._awaited:
+            self._buffer += data
+            return
+        stream, at, length = b"".join((self._buffer, data)), 0, 0
+        try:
+            while len(stream) - at >= _PREFIX.size:
+                # An older librmr writes neither the second length nor the mark.
+                (length,) = _LENGTH.unpack_from(stream, at)
+                if not _FIXED_BYTES <= length <= MAX_FRAME_BYTES:
+                    raise FrameError(
+                        f"the bytes are no RMR frame: its length would be {length}, which is "
+                        f"outside {_FIXED_BYTES} to {MAX_FRAME_BYTES}"
+                    )
+                if len(stream) - at < length:
+                    break
+                start, at, length = at, at + length, 0
+                yield self._decode(stream, start + _PREFIX.size, at)
+        finally:
+            self._buffer, self._awaited = bytearray(stream[at:]), length
 
-    def _decode(self, frame: bytes) -> Message:
-        mtype, size, version, xaction, source, meid, flags, *lengths, sub_id, source_ip = (
-            _HEADER.unpack_from(frame, _PREFIX.size)
-        )
-        header_bytes, trace_bytes, data_1_bytes, _ = lengths
-        start = _PREFIX.size + sum(lengths)
+    def _decode(self, stream: bytes, at: int, end: int) -> Message:
+        fields = _HEADER.unpack_from(stream, at)
+        mtype, size, version, xaction, source, meid, flags = fields[:7]
+        header_bytes, trace_bytes, data_1_bytes, data_2_bytes, sub_id, source_ip = fields[7:]
+        data_1 = at + header_bytes + trace_bytes
+        start = data_1 + data_1_bytes + data_2_bytes
         if version != _VERSION:
             raise FrameError(f"RMR header version {version} is not {_VERSION}")
-        if header_bytes < _HEADER.size or size < 0 or start + size > len(frame):
+        if header_bytes < _HEADER.size or size < 0 or start + size > end:
             raise FrameError("the lengths in an RMR header do not fit its frame")
         return Message(
             mtype,
-            frame[start : start + size],
+            stream[start : start + size],
             _text(meid),
             sub_id,
             xaction.rstrip(b"\0"),
             _text(source),
             _text(source_ip),
-            frame[_PREFIX.size + header_bytes + trace_bytes] if data_1_bytes else 0,
-            bool(flags[0] & _CALL_FLAG),
+            stream[data_1] if data_1_bytes else 0,
+            flags[0] & _CALL_FLAG != 0,
             trace_bytes,
             self._origin,
         )

@@ -23,12 +23,13 @@ MAX_WAITING = 16_384
 """Messages that wait for one connection to open."""
 CONNECT_TIMEOUT_S = 10.0
 TABLE_REQUEST_INTERVAL_S = 1.0
+_READ_BYTES = 256 << 10
 _UNACKNOWLEDGED_TIMEOUT_MS = 10_000  # A peer whose host died sends no reset.
 
 log = logging.getLogger(__name__)
 
 
-class _Connection(asyncio.Protocol):
+class _Connection(asyncio.BufferedProtocol):
     """Inbound or outbound alike: librmr may answer on either."""
 
     def __init__(self, owner: "TcpTransport", handler: Handler) -> None:
@@ -49,11 +50,14 @@ class _Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._owner.connections.discard(self)
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._owner.inbox
+
+    def buffer_updated(self, nbytes: int) -> None:
         # librmr leaves Nagle's algorithm on, so a delayed ack would hold its next frame for 40 ms.
         self._tune("TCP_QUICKACK", 1)
         try:
-            for message in self._reader.feed(data):
+            for message in self._reader.feed(self._owner.inbox[:nbytes]):
                 self._handler(message)
         except FrameError as error:
             self._owner.faults["bad_frames"] += 1
@@ -93,6 +97,8 @@ class TcpTransport:
         self.routes = RouteTable("", config.listen)
         self.faults: Counter[str] = Counter()
         self.connections: set[_Connection] = set()
+        self.inbox = memoryview(bytearray(_READ_BYTES))
+        """Shared: each connection has taken its bytes out before the next reads."""
         self._config = config
         self._handler = handler
         self._servers: list[asyncio.Server] = []

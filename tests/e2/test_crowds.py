@@ -1,0 +1,160 @@
+"""Reports that are read together give what asn1tools gives for each alone, whatever the bytes."""
+
+import random
+
+import pytest
+
+from e2.test_fuzz import ROUNDS, mutations
+from e2.wire import NOW_MS, ROAD
+from honor.cells import TEST_PLMN, nci_of
+from honor.e2 import e2ap, kpm, profile, quick
+from honor.e2.codec import E2Error
+from honor.e2.dialect import Directory, NodeInfo
+from honor.e2.dialects import open_dialect
+from honor.e2.dialects.kpm_rows import read_together
+from honor.e2.e2ap import messages as m
+from honor.e2.kpm import Column
+from honor.e2.settings import NodeSettings
+from honor.e2.ue import gnb_ue_id
+from honor.sources.kpm.slot import SlotReports
+
+CELLS = ROAD[:6]
+HEADER = kpm.encode_header(kpm.ntp_stamp(NOW_MS))
+SINR, RSRP, SNR = (profile.NAMES[field] for field in ("sinr_db", "rsrp_dbm", "snr_db"))
+LINK = ["DRB.PdcpSduDelayDl", "TB.TotNbrDl.1", "TB.TotNbrDl.2", "HONOR.PdcpSduSentDl"]
+NUMBERED = [f"Rsrq.{nci_of(cell)}" for cell in CELLS[:3]]
+OFFERED = [SINR, RSRP, SNR, *NUMBERED, *LINK, profile.SECONDARY_CELL]
+MONITOR = kpm.encode_function(kpm.FunctionDefinition({4: dict.fromkeys(OFFERED)}))
+
+
+def nodes(road, **settings):
+    directory, names = Directory(), {"rsrq_db": "Rsrq.{nci}"}
+    functions = (m.RanFunction(2, MONITOR, oid=kpm.OID),)
+    made = [
+        open_dialect(
+            NodeInfo(f"node {cell}", m.NodeId(TEST_PLMN, 1), functions),
+            NodeSettings(cells=[cell], kpm_version=4, names=names, **settings),
+            directory,
+        )
+        for cell in CELLS
+    ]
+    for node in made:
+        node.subscriptions(road)
+        node.vehicles.number_of(gnb_ue_id(0, TEST_PLMN))  # Else the order of reading numbers AMFs.
+    return made
+
+
+def some_ue(rng, ids):
+    number = rng.randrange(ids) << rng.choice([0, 0, 0, 8, 16, 28])
+    f1ap_id = rng.choice([None, number % 251, rng.getrandbits(32)])
+    ran_ue_id = rng.choice([None, rng.randbytes(8)])
+    return gnb_ue_id(number, TEST_PLMN, f1ap_id, ran_ue_id, (1, 1, number % 7 == 0))
+
+
+def some_record(rng):
+    usual = rng.randrange(128), rng.randrange(-400, 2000) / 16, rng.uniform(0, 99), None, 0.0
+    return rng.choice(usual if rng.random() < 0.95 else (2**32 - 1, -1e9, 1e-9, 300, 2.5))
+
+
+def some_message(rng, node, ids):
+    def report():
+        columns = None
+        if not node.terms.asked[0].cell or rng.random() < 0.5:
+            heard = rng.sample(ROAD[:12], rng.choice([1, 4]))
+            columns = [Column(name, cell) for name in (SNR, RSRP) for cell in heard]
+            columns += [Column(SINR), Column(NUMBERED[1]), Column("other"), *map(Column, LINK)]
+            columns += [Column(LINK[3], rng.choice(CELLS))]
+        row = [some_record(rng) for _ in columns or node.terms.asked]
+        if columns is None and rng.random() < 0.98:
+            row[-1] = None  # It has no secondary cell.
+        return kpm.Report(some_ue(rng, ids), [row], columns and tuple(columns), period_ms)
+
+    period_ms = rng.choice([100, 1000])
+    return kpm.encode_message([report() for _ in range(rng.randint(1, 6))])
+
+
+def slot_of(made, messages, together):
+    """What the slot shows, and how many of its messages were read together."""
+    opened = [
+        (made[place], made[place].open(m.Indication(m.RequestId(1, 1), 2, 1, HEADER, message)))
+        for place, message in messages
+    ]
+    parts = read_together(opened) if together else [part for _, part in opened]
+    slot, refused = SlotReports(), []
+    for place, ((node, _), part) in enumerate(zip(opened, parts, strict=True)):
+        try:
+            slot.add(node, node.finish(part))
+        except E2Error:
+            refused.append(place)
+    snapshot = slot.snapshot(0)
+    reports = snapshot.reports
+    width = (reports.cells >= 0).sum(axis=1).max(initial=1)
+    arrays = reports.cells[:, :width].tolist(), (reports.cell_age_s[:, :width] == 0).tolist()
+    ids = {vehicle: quick.ue_id(ue) for vehicle, ue in slot.ue_ids.items()}
+    notes = [sorted(node.notes) for node in made]
+    shown = snapshot.cells, list(reports), arrays, ids, refused, notes
+    return shown, sum(part.rows is not None for part in parts)
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    def compare(messages, road=(), **settings):
+        shown, in_arrays = slot_of(nodes(road, **settings), messages, together=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(quick, "kpm_message", lambda data: None)
+            assert shown == slot_of(nodes(road, **settings), messages, together=False)[0]
+        return in_arrays
+
+    return compare
+
+
+@pytest.mark.parametrize("ids", [40, 4000], ids=["listed twice", "listed once"])
+@pytest.mark.parametrize(
+    ("road", "settings"),
+    [((), {}), (CELLS[:3], {"sinr_unit": "ns-o-ran", "rsrp_unit": "dBm", "latency_unit": "us"})],
+    ids=["named", "asked by label"],
+)
+def test_sound_messages(compared, road, settings, ids):
+    rng, made = random.Random(ids), nodes(road, **settings)
+    messages = [(n % len(CELLS), some_message(rng, made[0], ids)) for n in range(30)]
+    assert compared(messages, road, **settings) >= 27
+
+
+@pytest.mark.parametrize("road", [(), CELLS[:3]], ids=["named", "asked by label"])
+def test_damaged_messages(compared, monkeypatch, road):
+    monkeypatch.setattr(
+        "honor.e2.ue.Vehicles.number_in", lambda _, amf, id_: hash(amf) % 99 << 40 | id_
+    )
+    rng, made = random.Random(1), nodes(road)
+    seeds = sorted((some_message(rng, made[0], 4000) for _ in range(12)), key=len)[:4]
+    damaged = [each for seed in seeds for each in (seed, *mutations(seed, ROUNDS // 3))]
+    in_arrays = compared([(n % len(CELLS), each) for n, each in enumerate(damaged)], road)
+    assert len(damaged) / 10 < in_arrays < len(damaged) * 0.9
+
+
+def test_a_message_in_fragments_and_messages_with_nothing_in_them(compared):
+    columns = tuple(Column(SNR, cell) for cell in ROAD[:10])
+    reports = [kpm.Report(gnb_ue_id(n, TEST_PLMN), [[n] * 10], columns, 100) for n in range(70)]
+    long = kpm.encode_message(reports)
+    assert len(long) > 2**14
+    assert (
+        compared([(0, b""), (1, long), (2, kpm.FORMAT_3_LEAD + b"\3\0\0\0"), (3, long[:-9])]) == 1
+    )
+    assert compared([(0, b"\x40")] * 30) == 0
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_controls_and_their_acknowledgements_are_those_of_asn1tools(version):
+    rng, quickly = random.Random(version), 0
+    for size in (0, 1, 126, 127, 128, 300, 16_000, 17_000):
+        ids = m.RequestId(rng.getrandbits(16), rng.getrandbits(16)), rng.getrandbits(12)
+        for ack in ("ack", "noAck", None):
+            control = m.ControlRequest(*ids, rng.randbytes(30), rng.randbytes(size), ack)
+            assert e2ap.encode(control, version) == e2ap.encode_generally(control, version)
+            quickly += quick.control_pdu(control, version) is not None
+    assert quickly == 14
+    for damaged in mutations(e2ap.encode(m.ControlAcknowledge(*ids))):
+        if answer := quick.acknowledgement(damaged):
+            assert answer == e2ap.decode_generally(damaged, version)
+            quickly += 1
+    assert quickly > ROUNDS / 10
