@@ -11,24 +11,14 @@ import itertools
 import tempfile
 import time
 from bisect import bisect
-from pathlib import Path
 
-import aiohttp
 import numpy as np
-from feeder import cpu_s, feeding, our_xapp
+from feeder import cpu_s, feeding, memory_mib, our_xapp
 from long_road import LongRoad, measurements
-from prometheus_client.parser import text_string_to_metric_families
 
 from honor.cells import SLOT_S
 
 WARM_UP_SLOTS = 30
-
-
-async def counts(feeder):
-    port = next(iter(feeder.subscriptions.values()))[1]["ClientEndpoint"]["HTTPPort"]
-    async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as answer:
-        families = text_string_to_metric_families(await answer.text())
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
 async def play(road, feeder, xapp, slots, first_slot):
@@ -63,12 +53,12 @@ async def measure(rsus, seconds):
             road, first_slot = LongRoad(feeder), round(time.time() / SLOT_S)
             gc.freeze()
             await play(road, feeder, xapp, slots[:WARM_UP_SLOTS], first_slot)
-            before, road.handovers = await counts(feeder), 0
+            before, road.handovers = await feeder.counts(), 0
             costs_ms, delays_ms, took_s = await play(
                 road, feeder, xapp, slots[WARM_UP_SLOTS:], first_slot + WARM_UP_SLOTS
             )
-            after = await counts(feeder)
-            memory_mib = int(Path(f"/proc/{xapp.pid}/statm").read_text().split()[1]) / 256
+            after = await feeder.counts()
+            resident_mib = memory_mib(xapp.pid)
     in_time, partial = (
         round(after[key] - before[key])
         for key in (("honor_decision_seconds_bucket", "0.1"), ("honor_partial_slots_total",))
@@ -82,7 +72,7 @@ async def measure(rsus, seconds):
     return costs_ms.mean(), (
         f"| {rsus} | {vehicles} | {count} | {took_s:.1f} | {missed} | {road.handovers} | "
         + " | ".join(f"{figure:.1f}" for figure in figures)
-        + f" | {memory_mib:.0f} | {road.overfull} |"
+        + f" | {resident_mib:.0f} | {road.overfull} |"
     )
 
 

@@ -7,13 +7,18 @@ import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import asynccontextmanager
 from pathlib import Path
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from honor.cells import format_cell
 from honor.e2 import e2ap
+from honor.e2.e2ap.messages import ControlAcknowledge
 from honor.e2.node import Node
 from honor.ric.osc.rmr import Message, MessageType, encode_frame
 from scripted_ric import ScriptedRic, name_of, until
@@ -22,9 +27,10 @@ HONOR_XAPP = [sys.executable, "-m", "honor_cli", "xapp"]
 
 
 class Feeder(ScriptedRic):
-    def __init__(self, cells, named=False):
+    def __init__(self, cells, named=False, nodes=None):
         self.names = {cell: name_of(cell) for cell in cells}
-        super().__init__({name: Node([cell], named=named) for cell, name in self.names.items()})
+        nodes = nodes or [Node([cell], named=named) for cell in cells]
+        super().__init__(dict(zip(self.names.values(), nodes, strict=True)))
         self.controls = []
         """Each with the time of its arrival."""
         self._answered = asyncio.Event()
@@ -33,12 +39,15 @@ class Feeder(ScriptedRic):
         return super().settings(cells=[format_cell(cell) for cell in self.names], **changes)
 
     async def connect(self):
-        by_name = {name: reporting for name, _, reporting in self.subscriptions.values()}
-        self.reportings = {cell: by_name[name] for cell, name in self.names.items()}
+        cells = {name: cell for cell, name in self.names.items()}
+        self.reportings, self.instances = {}, {}
+        for key, (name, _, reporting) in self.subscriptions.items():
+            self.reportings[cells[name]] = reporting
+            self.instances[cells[name]] = int(key.removeprefix("rest-"))
         _, self.socket = await asyncio.open_connection(*self.xapp_address.split(":"))
 
     def frame(self, cell, pdu, mtype=MessageType.RIC_INDICATION):
-        instance = self.reportings[cell].request.instance
+        instance = self.instances[cell]
         return encode_frame(Message(mtype, pdu, self.names[cell], instance, trace_bytes=200))
 
     def write(self, frames):
@@ -58,6 +67,17 @@ class Feeder(ScriptedRic):
         requests = [(at, e2ap.decode(one.payload), self.nodes[one.meid]) for at, one in taken]
         return [(at, request, node.command(request)) for at, request, node in requests]
 
+    def acknowledge(self, cell, request):
+        pdu = e2ap.encode(ControlAcknowledge(request.request, request.function))
+        self.write([self.frame(cell, pdu, MessageType.RIC_CONTROL_ACK)])
+
+    async def counts(self):
+        """The xApp's metrics, by name and label values."""
+        port = next(iter(self.subscriptions.values()))[1]["ClientEndpoint"]["HTTPPort"]
+        async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as answer:
+            families = text_string_to_metric_families(await answer.text())
+        return Counter({(s.name, *s.labels.values()): s.value for f in families for s in f.samples})
+
     def _receive(self, message):
         if message.mtype == MessageType.RIC_CONTROL_REQ:
             self.controls.append((time.monotonic(), message))
@@ -69,8 +89,8 @@ class Feeder(ScriptedRic):
 
 
 @asynccontextmanager
-async def feeding(cells, named=False):
-    feeder = Feeder(cells, named)
+async def feeding(cells, named=False, nodes=None):
+    feeder = Feeder(cells, named, nodes)
     await feeder.start()
     try:
         yield feeder
@@ -108,6 +128,10 @@ async def our_xapp(feeder, command=HONOR_XAPP, **settings):
             await until(lambda: xapp.returncode or len(feeder.subscribed) == len(feeder.nodes), 600)
             await feeder.connect()
             yield xapp
+
+
+def memory_mib(pid="self"):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) / 256
 
 
 def cpu_s(pid):

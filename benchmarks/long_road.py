@@ -9,12 +9,12 @@ from functools import cache
 
 import numpy as np
 from asn1tools.codecs.ber import encode_real
+from city import sized
 
 from honor.cells import simulated_cell
 from honor.e2 import e2ap, kpm, profile
-from honor.e2.e2ap.messages import ControlAcknowledge, Indication
+from honor.e2.e2ap.messages import Indication
 from honor.e2.ue import gnb_ue_id
-from honor.ric.osc.rmr import MessageType
 from honor.snapshot import MAX_REPORTED_CELLS as HEARD
 from honor.snapshot import VehicleReport
 
@@ -86,8 +86,7 @@ class LongRoad:
                 free = set(self._cells).difference(self.serving.values())
                 self.serving[vehicle] = min(free, key=lambda cell: abs(cell - self._cells[nearest]))
             body = self._heads[vehicle] + records.join(self._around[first])
-            size = len(body).to_bytes() if len(body) < 0x80 else (0x8000 | len(body)).to_bytes(2)
-            messages[self.serving[vehicle]] = kpm.FORMAT_3_LEAD + size + body
+            messages[self.serving[vehicle]] = kpm.FORMAT_3_LEAD + sized(len(body)) + body
         self.overfull += len(measured) - len(messages)
         for cell, reporting in feeder.reportings.items():
             parts = [(1, messages[cell])] if cell in messages else []
@@ -103,8 +102,7 @@ class LongRoad:
             if source := self.serving.get(command.vehicle):
                 self.serving[command.vehicle] = command.cells[0]
                 self.handovers += 1
-                pdu = e2ap.encode(ControlAcknowledge(request.request, request.function))
-                self._feeder.write([self._feeder.frame(source, pdu, MessageType.RIC_CONTROL_ACK)])
+                self._feeder.acknowledge(source, request)
         return [at for at, *_ in controls]
 
     def _messages(self, cell, reports):

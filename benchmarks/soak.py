@@ -8,9 +8,8 @@ import asyncio
 import gc
 import sys
 import tempfile
-from pathlib import Path
 
-from feeder import feeding
+from feeder import feeding, memory_mib
 from long_road import LongRoad, measurements
 
 # isort: split
@@ -47,9 +46,8 @@ async def main(slots):
                     while xapp.recording.status["slots"] < slot:
                         await asyncio.sleep(0.1)
                     gc.collect()
-                    memory_mib = int(Path("/proc/self/statm").read_text().split()[1]) / 256
                     counts = f"{slot} | {max(road.serving)} | {road.handovers}"
-                    sizes = f"{memory_mib:.0f} | {sys.getallocatedblocks()} | {entries(xapp)}"
+                    sizes = f"{memory_mib():.0f} | {sys.getallocatedblocks()} | {entries(xapp)}"
                     print(f"| {counts} | {sizes} |", flush=True)
             assert xapp.status()["slots_by_outcome"]["decided"] == slots
 

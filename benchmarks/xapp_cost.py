@@ -48,7 +48,7 @@ async def usual_xapp(feeder, osc_python):
         (asked,) = open_dialect(info_of(name, node)).subscriptions(list(feeder.names))
         ids = RequestId(123, instance), asked.function
         reporting = node.subscribe(SubscriptionRequest(*ids, asked.trigger, asked.actions))[1]
-        feeder.subscriptions[name] = name, {}, reporting
+        feeder.subscriptions[f"rest-{instance}"] = name, {}, reporting
     network, port = PaperNetwork(10, 16), free_port()
     load_weights(network, load_model(SHIPPED["honor-paper"]))
     feeder.xapp_address = f"127.0.0.1:{port}"

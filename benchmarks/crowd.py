@@ -1,0 +1,145 @@
+"""One `honor xapp` process steers a city in real time, recording and logging as by default.
+
+Each size is UES:CELLS:SECONDS. A slot counts as missed unless it was decided on every node's
+reports, for every UE, and within its 100 ms. The benchmark needs an idle machine with two cores.
+"""
+
+import argparse
+import asyncio
+import gc
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import numpy as np
+from city import City
+from city_nodes import KpmNodes, RrcNodes
+from feeder import HONOR_XAPP, cpu_s, feeding, memory_mib, our_xapp
+
+from honor.cells import SLOT_S
+
+WARM_UP_SLOTS = 50
+STAGED_XAPP = [sys.executable, Path(__file__).with_name("stages.py"), "xapp"]
+
+
+class Drive:
+    """Sends the city's reports at their times, and makes the handovers that come back."""
+
+    def __init__(self, city, nodes, feeder):
+        self.city, self.nodes, self.feeder = city, nodes, feeder
+        self.late_slots = 0
+        self._slot = round(time.time() / SLOT_S) + 2
+        self._epoch_s = time.monotonic() - time.time()
+
+    async def play(self, slots):
+        for _ in range(slots):
+            self._slot += 1
+            start = self._epoch_s + self._slot * SLOT_S
+            bursts = self.nodes.slot(self.feeder, self._slot)
+            self.late_slots += time.monotonic() > start + SLOT_S / 2
+            for index, frames in enumerate(bursts):
+                await self.sleep_until(start + index / len(bursts) * SLOT_S)
+                self.feeder.write(frames)
+            await self.sleep_until(start + 0.6 * SLOT_S)
+            self.obey()
+
+    async def sleep_until(self, when):
+        await asyncio.sleep(when - time.monotonic())
+
+    def obey(self):
+        controls = self.feeder.take_controls()
+        for _, request, command in controls:
+            source = self.city.cells[self.city.serving[command.vehicle - 1]]
+            self.city.hand_over(command.vehicle, command.cells[0])
+            self.feeder.acknowledge(source, request)
+        return controls
+
+
+@asynccontextmanager
+async def steered(kind, ues, cells, policy, command=HONOR_XAPP, drive=Drive):
+    """A drive that has warmed up, the xApp's process, and its memory before the first report."""
+    city = City(ues, cells)
+    nodes = kind(city)
+    with tempfile.TemporaryDirectory() as traces:
+        settings = {"policy": policy, "lock_step": False, "record_dir": traces, "silence_s": 600}
+        async with (
+            feeding(city.cells, nodes=nodes.nodes) as feeder,
+            our_xapp(feeder, command, **settings, **nodes.settings) as xapp,
+        ):
+            nodes.check(feeder)
+            gc.freeze()
+            idle_mib, driven = memory_mib(xapp.pid), drive(city, nodes, feeder)
+            await driven.play(WARM_UP_SLOTS)
+            city.handovers = driven.late_slots = 0
+            yield driven, xapp, idle_mib
+
+
+async def measure(ues, cells, seconds, options):
+    kind, slots = RrcNodes if options.rrc else KpmNodes, round(seconds / SLOT_S)
+    command = STAGED_XAPP if options.stages else HONOR_XAPP
+    async with steered(kind, ues, cells, options.policy, command) as (drive, xapp, idle_mib):
+        before, clock_s, resident_mib = await settled(drive), [cpu_s(xapp.pid)], 0
+        for _ in range(slots):
+            await drive.play(1)
+            clock_s.append(cpu_s(xapp.pid))
+            resident_mib = max(resident_mib, memory_mib(xapp.pid))
+        counts = await settled(drive) - before
+    ended = sum(count for key, count in counts.items() if key[0] == "honor_slots_total")
+    in_time = counts["honor_decision_seconds_bucket", "0.1"]
+    faulty = counts["honor_partial_slots_total",] + counts["honor_shedding_slots_total",]
+    costs_ms = np.diff(clock_s) * 1000
+    figures = {
+        "UEs": ues,
+        "Cells": cells,
+        "Slots": slots,
+        "Missed": min(max(ended, slots) - in_time + faulty, slots),
+        "Not decided": slots - min(counts["honor_slots_total", "decided"], slots),
+        "Unrecorded": counts["honor_unrecorded_slots_total",],
+        "Shed, %": 100 * counts["honor_held_ues_total", "shed"] / ues / slots,
+        "Handovers": drive.city.handovers,
+        "CPU ms: mean": costs_ms.mean(),
+        "p99": np.percentile(costs_ms, 99),
+        "ms to the last control": 1000
+        * counts["honor_decision_seconds_sum",]
+        / max(counts["honor_decision_seconds_count",], 1),
+        "Peak MiB": resident_mib,
+        "Above idle": resident_mib - idle_mib,
+        "Slots fed late": drive.late_slots,
+    }
+    stages_ms = {
+        stage: round(total_s / (WARM_UP_SLOTS + slots) * 1000, 1)
+        for stage, total_s in (xapp.result.items() if options.stages else ())
+    }
+    return figures, stages_ms
+
+
+async def settled(drive):
+    """The metrics, asked for while the reports go on."""
+    asking = asyncio.create_task(drive.feeder.counts())
+    while not asking.done():
+        await drive.play(1)
+    return asking.result()
+
+
+async def main(options):
+    first = None
+    for size in options.sizes:
+        figures, stages_ms = await measure(*map(int, size.split(":")), options)
+        if first is None:
+            first = figures
+            print("|", " | ".join([*figures, "CPU against the first", "Memory above idle"]), "|")
+            print("|---" * (len(figures) + 2) + "|")
+        ratios = [figures[key] / first[key] for key in ("CPU ms: mean", "Above idle")]
+        shown = (f"{round(figure, 1):g}" for figure in (*figures.values(), *ratios))
+        print("|", " | ".join(shown), "|", stages_ms or "", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["500:30:30", "5000:300:300"])
+    parser.add_argument("--rrc", action="store_true", help="RRC message copies in place of KPM")
+    parser.add_argument("--policy", default="honor")
+    parser.add_argument("--stages", action="store_true", help="also give each stage's CPU ms")
+    asyncio.run(main(parser.parse_args()))
