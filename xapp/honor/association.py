@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from itertools import chain
 from typing import TypeAlias
 
 from honor.cells import Cell
@@ -30,14 +31,33 @@ def handover_count(before: Collection[Cell], after: Collection[Cell]) -> int:
     return max(len(before), len(after)) - sum(cell in before for cell in after)
 
 
-def feasible(current: Association, moves: Association, seats: Seats) -> Association:
+def load_of(association: Association) -> Counter[Cell]:
+    """The vehicles that each cell serves."""
+    return Counter(chain.from_iterable(association.values()))
+
+
+def load_after(load: Counter[Cell], current: Association, moves: Association) -> Counter[Cell]:
+    """`load` is that of `current`. A cell that is left empty stays in it, with 0."""
+    after = load.copy()
+    for vehicle, cells in moves.items():
+        for cell in current.get(vehicle, ()):
+            after[cell] -= 1
+        for cell in cells:
+            after[cell] += 1
+    return after
+
+
+def feasible(
+    current: Association, moves: Association, seats: Seats, load: Counter[Cell] | None = None
+) -> Association:
     """The moves that can be applied together without overfilling a cell (Eq. 1c).
 
     Swaps and chains pass whole. Where a cell would overflow, its latest arrivals are dropped,
-    and with them every move that needed the room that a dropped one would have left.
+    and with them every move that needed the room that a dropped one would have left. `load` is that
+    of `current`, where it is known already.
     """
     kept = dict(moves)
-    load = Counter(cell for cells in {**current, **kept}.values() for cell in cells)
+    load = load_after(load or load_of(current), current, moves)
     arriving: dict[Cell, list[Vehicle]] = {}
     for vehicle, cells in moves.items():
         for cell in set(cells).difference(current[vehicle]):
@@ -55,7 +75,7 @@ def feasible(current: Association, moves: Association, seats: Seats) -> Associat
 
 def at_most(count: int, current: Association, moves: Association, seats: Seats) -> Association:
     """The first `count` of the feasible `moves`. Each comes with all that must make room for it."""
-    load = Counter(cell for cells in current.values() for cell in cells)
+    load = load_of(current)
     leaving: dict[Cell, list[Vehicle]] = {}
     for vehicle, cells in moves.items():
         for cell in set(current[vehicle]).difference(cells):

@@ -1,9 +1,9 @@
 """What UEs measured and counted: one `Report`, and many as the sparse arrays `Reports`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import inf, isnan, nan
 from typing import Any, NamedTuple, TypeAlias
 
@@ -132,7 +132,7 @@ class Reports:
         measured: Measurements,
     ) -> "Reports":
         """Of several entries for one row and cell, the last is kept."""
-        order = np.lexsort((measured.cell, measured.row))
+        order = _by_row_and_cell(measured.row, measured.cell)
         row, cell = measured.row[order], measured.cell[order]
         last = np.ones(len(row), dtype=np.bool_)
         last[:-1] = (row[1:] != row[:-1]) | (cell[1:] != cell[:-1])
@@ -221,7 +221,14 @@ class Reports:
         return f"Reports.of({list(self)})"
 
     def take(self, rows: Indices | Mask | slice) -> "Reports":
-        return Reports(*[getattr(self, name)[rows] for name in self.__match_args__])
+        arrays = vars(self)
+        if isinstance(rows, slice):
+            return Reports(*[arrays[name][rows] for name in self.__match_args__])
+        at = np.arange(len(self))[rows]
+        taken = Reports(*[arrays[name].take(at, axis=0) for name in self.__match_args__])
+        for name in arrays.keys() & {"level_quantity", "level_db"}:
+            vars(taken)[name] = arrays[name].take(at, axis=0)
+        return taken
 
     def scalar(self, name: str) -> Floats:
         return self.scalars[:, SCALARS.index(name)]
@@ -235,15 +242,14 @@ class Reports:
         ]
 
     def measurements(self) -> Measurements:
-        at = row, _ = np.nonzero(~np.isnan(self.values).all(axis=2))
-        return Measurements(row, self.cells[at], self.values[at], self.cell_age_s[at])
+        at = _given(self.values).ravel().nonzero()[0]
+        values = self.values.reshape(-1, len(QUANTITIES)).take(at, axis=0)
+        row = at // self.cells.shape[1]
+        return Measurements(row, self.cells.take(at), values, self.cell_age_s.take(at))
 
     @cached_property
     def serving_cells(self) -> list[tuple[Cell, ...]]:
-        return [
-            tuple(row[: row.index(NO_CELL)] if NO_CELL in row else row)
-            for row in self.serving.tolist()
-        ]
+        return cell_tuples(self.serving)
 
     @cached_property
     def level_quantity(self) -> Indices:
@@ -251,17 +257,62 @@ class Reports:
 
         It is the first that lets the serving cell be compared with a neighbour, if one does.
         """
-        measured = ~np.isnan(self.values[..., : len(_LEVEL_OFFSETS_DB)])
-        best: Indices = (2 * measured[:, 0] + measured[:, 1:].any(axis=1)).argmax(axis=1)
+        given = _given(self.values)
+        ranks = 2 * given[:, 0] + np.bitwise_or.reduce(given.T[1:].copy())
+        best: Indices = ranks.view(np.uint8).reshape(-1, len(QUANTITIES))[:, :-1].argmax(axis=1)
         return best
 
     @cached_property
     def level_db(self) -> Floats:
         """N by K: what policies steer by. An SNR, an RSRP above `NOISE_DBM`, or else a SINR."""
         chosen = self.level_quantity
+        if len(chosen) and not np.count_nonzero(chosen != chosen[0]):
+            alike: Floats = self.values[..., chosen[0]] + _LEVEL_OFFSETS_DB[chosen[0]]
+            return alike
         level_db: Floats = self.values[np.arange(len(self)), :, chosen]
         level_db += _LEVEL_OFFSETS_DB[chosen, None]
         return level_db
+
+
+def _given(values: Floats) -> NDArray[np.uint32]:
+    """For each link, one word with a byte for each quantity, which is 1 if that has a value.
+
+    NumPy is slow along an axis as short as that of the quantities.
+    """
+    return np.equal(values, values, order="C").view(np.uint32)[..., 0]
+
+
+def _by_row_and_cell(row: Indices, cell: Ids) -> Indices:
+    """A stable order. One key sorts several times faster than two, and one PLMN's cells fit."""
+    if len(row):
+        least = int(cell.min())
+        span = int(cell.max()) - least + 1
+        if span * (int(row.max()) + 1) < 2**63:
+            return (row.astype(np.int64) * span + (cell - least)).argsort(kind="stable")
+    return np.lexsort((cell, row))
+
+
+@lru_cache(maxsize=1 << 16)
+def _alone(cell: Cell) -> tuple[Cell, ...]:
+    return () if cell == NO_CELL else (cell,)
+
+
+def cell_tuples(serving: Ids) -> list[tuple[Cell, ...]]:
+    """The reverse of `padded`. The UEs of a cell share one tuple, which is quick to compare."""
+    if serving.shape[1] == 1:
+        return list(map(_alone, serving.ravel().tolist()))
+    return [tuple(row[: row.index(NO_CELL)] if NO_CELL in row else row) for row in serving.tolist()]
+
+
+def rows_with(links: Mask) -> Indices:
+    """The rows in which anything is set. `any` is slow along an axis as short as a UE's cells."""
+    at = links.ravel().nonzero()[0]
+    return np.bincount(at // links.shape[1]).nonzero()[0] if len(at) else at
+
+
+def among(ids: Ids, chosen: Container[int]) -> Mask:
+    """As `np.isin` for a row of ids, but in linear time, and quick when they are few."""
+    return np.fromiter(map(chosen.__contains__, ids.tolist()), np.bool_, len(ids))
 
 
 def padded(rows: list[tuple[Cell, ...]]) -> Ids:

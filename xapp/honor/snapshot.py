@@ -7,6 +7,7 @@ it shows to the policy, which has one row for each UE, with its latest measureme
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -30,6 +31,8 @@ SINR_FLOOR_DB = -23.0  # TS 38.133 Table 10.1.16.1-1: the lowest SS-SINR that a 
 USABLE_DB = -6.0  # TR 36.839 Table 5.2.1.3.1: Qin, above which a link is in sync
 MAX_REPORTED_CELLS = 10
 MEASUREMENTS = ("sinr_db", "latency_ms", *COUNTERS)
+_WHOLE = 1.5 * 2**52  # A float of this size has no fraction, so adding it rounds.
+Span = TypeVar("Span", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +164,7 @@ def wire_latency_ms(latency_ms: float) -> float:
     return round(latency_ms * 1024) / 1024
 
 
-def seconds(span_s: float) -> float:
+def seconds(span_s: Span) -> Span:
     """A difference of two times, rounded to 0.1 ms so that it is the same from any epoch."""
-    return round(span_s, 4)
+    # Unlike `round`, this gives a float and an array the same result, and it is quicker.
+    return (span_s * 1e4 + _WHOLE - _WHOLE) / 1e4

@@ -6,71 +6,27 @@ returns after a missed report is also another UE if its levels cannot be those o
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from itertools import count
+from itertools import count, repeat
 from math import inf, isfinite, isnan
+
+import numpy as np
 
 from honor.cells import Cell
 from honor.events import FAILURES, Event, EventKind
-from honor.reports import ReportKind, Reports, Vehicle
+from honor.reports import NO_CELL, Indices, Mask, ReportKind, Reports, Vehicle, among
 from honor.snapshot import SINR_FLOOR_DB, Snapshot, seconds
+from honor.ue_state import Connected, Presence, Ue, UeArrays
 
 ABSENCE_S = 10.0
 # Blockage often takes one cell far down or up, and hardly ever two at once by this much.
 JUMP_DB = 9.0
 BOTH_JUMPS_DB = 36.0
 JUMP_DB_PER_S = 4.0
-
-
-@dataclass(slots=True)
-class Cadence:
-    """How often periodic reports come. Neither a missed one nor a burst changes it."""
-
-    period_s: float
-    last_s: float = -inf
-    _gap_s: float = inf
-
-    def tick(self, time_s: float, least_gap_s: float) -> None:
-        gap_s = seconds(time_s - self.last_s) if self.last_s > -inf else inf
-        if gap_s >= least_gap_s:
-            if gap_s < inf:
-                self.period_s = min(gap_s, self._gap_s)
-            self.last_s, self._gap_s = time_s, gap_s
-
-    def overdue(self, time_s: float) -> bool:
-        """Whether a second report has been missed, or is about to be."""
-        return time_s - self.last_s > 1.6 * self.period_s
-
-
-class Presence(Enum):
-    CONNECTED = auto()
-    MISSING = auto()  # Its cell listed its UEs without it: it has left, or is in a handover.
-    FAILED = auto()  # It has lost its link, and is not yet back.
-    RELEASED = auto()
-
-
-@dataclass(slots=True, eq=False)
-class Ue:
-    identity: int
-    """No other UE of its table ever has this number."""
-    history: int
-    """What policies remember it by. It changes where there is doubt that it is the same UE."""
-    vehicle: Vehicle
-    serving: tuple[Cell, ...]
-    cadence: Cadence
-    since_s: float
-    seen_s: float
-    """The time of its latest report or event."""
-    presence: Presence = Presence.CONNECTED
-    last_report: tuple[Reports, int] | None = None
-    left: tuple[tuple[Cell, ...], float] = ((), -inf)
-    """The cells before its last handover, and until when their node may still list it."""
-    failed_s: float = -inf
-
-    def has_missed_a_report(self, time_s: float) -> bool:
-        return self.presence is Presence.MISSING or self.cadence.overdue(time_s)
+FEW_REPORTS = 8
+"""So few are taken one by one, which is quicker than making arrays of them."""
+_NONE: Indices = np.zeros(0, dtype=np.intp)
 
 
 @dataclass(slots=True)
@@ -78,10 +34,11 @@ class Update:
     """What one Snapshot changed."""
 
     elapsed_s: float
-    rows: list[int] = field(default_factory=list)
-    """Those of its reports that were taken."""
-    ues: list[Ue] = field(default_factory=list)
-    """One for each of `rows`."""
+    arrays: UeArrays
+    rows: Indices
+    """Those of its reports that were taken. If it has events, the oldest come first."""
+    indices: Indices
+    """For each of `rows`, its UE's index in `arrays`."""
     events: list[tuple[Ue, Event]] = field(default_factory=list)
     """Each change once, with its source, whether an event said so or only the reports show it."""
     returned: list[Ue] = field(default_factory=list)
@@ -89,25 +46,34 @@ class Update:
     ignored: Counter[str] = field(default_factory=Counter)
     """Reports and events that were not taken, by reason."""
 
+    @property
+    def ues(self) -> list[Ue]:
+        """One for each of `rows`. Read it before the next update."""
+        return self.arrays.ue[self.indices].tolist()  # type: ignore[no-any-return]
+
 
 class UeTable:
     def __init__(self, slot_s: float) -> None:
         self.now_s = 0.0
         """Counted from the first Snapshot. It never goes back."""
+        self.arrays = UeArrays()
         self._slot_s = slot_s
-        self._ues: dict[Vehicle, Ue] = {}
+        self._index: dict[Vehicle, int] = {}
+        self._gone: list[Ue] = []
+        self._connected: Connected | None = None
         self._identities = count()
         self._last_time_s: float | None = None
 
     def get(self, vehicle: Vehicle) -> Ue | None:
-        return self._ues.get(vehicle)
+        return self.arrays.ue[self._index.get(vehicle, 0)]  # type: ignore[no-any-return]
 
-    def connected(self) -> list[Ue]:
-        """Ascending by id."""
-        return [ue for _, ue in sorted(self._ues.items()) if ue.presence is Presence.CONNECTED]
+    def connected(self) -> Connected:
+        if self._connected is None:
+            self._connected = Connected(self.arrays)
+        return self._connected
 
     def restart_history(self, ue: Ue) -> None:
-        ue.history = next(self._identities)
+        ue.history, self._connected = next(self._identities), None
 
     def update(self, snapshot: Snapshot) -> Update:
         time_s = snapshot.time_s(self._slot_s)
@@ -117,74 +83,137 @@ class UeTable:
         )
         # After a clock was set back, nothing says that the ids still mean the same UEs.
         set_back = elapsed_s < 0
-        update = Update(self._slot_s if set_back else elapsed_s)
+        update = Update(self._slot_s if set_back else elapsed_s, self.arrays, _NONE, _NONE)
         self._last_time_s = time_s
         self.now_s = 0.0 if first else seconds(self.now_s + update.elapsed_s)
-        oldest_s = inf if set_back else seconds(self.now_s - ABSENCE_S)
-        for ue in [ue for ue in self._ues.values() if ue.seen_s < oldest_s]:
-            self._release(ue, 0.0, update)
-            del self._ues[ue.vehicle]
-        for item in _in_order(snapshot):
+        self._give_up(inf if set_back else seconds(self.now_s - ABSENCE_S), update)
+        self._take(snapshot, update)
+        if snapshot.lists_all and len(update.rows) < len(self._index):
+            self._mark_missing(snapshot, update)
+        if update.events:
+            self._connected = None
+        return update
+
+    def _give_up(self, oldest_s: float, update: Update) -> None:
+        arrays = self.arrays
+        while self._gone:
+            arrays.remove(self._gone.pop())
+        if len(silent := (arrays.seen_s < oldest_s).nonzero()[0]):
+            self._gone = sorted(arrays.ue[silent], key=lambda ue: ue.identity)
+            for ue in self._gone:
+                self._release(ue, 0.0, update)
+                del self._index[ue.vehicle]
+
+    def _take(self, snapshot: Snapshot, update: Update) -> None:
+        """The oldest first. A report of an event's own moment shows what came of it."""
+        reports, events = snapshot.reports, snapshot.events
+        rows: Iterable[int]
+        if len(reports) <= FEW_REPORTS:
+            rows, indices = range(len(reports)), np.zeros(len(reports), dtype=np.intp)
+        else:
+            indices = self._indices(reports.vehicle.tolist())
+            routine = self._routine(snapshot, indices)
+            self._take_routine(reports, routine.nonzero()[0], indices[routine])
+            rows = (~routine).nonzero()[0].tolist()
+        items: list[Event | int] = [*events, *rows]
+        if events:
+            items.sort(key=lambda x: -(x.age_s if isinstance(x, Event) else reports.age_s.item(x)))
+        for item in items:
             if isinstance(item, Event):
                 self._take_event(item, update)
             else:
-                self._take_report(snapshot, *item, update)
-        if snapshot.lists_all and len(update.ues) < len(self._ues):
-            cells, listed = set(snapshot.cells), set(snapshot.reports.vehicle.tolist())
-            listed.update(event.vehicle for event in snapshot.events)
-            for vehicle in self._ues.keys() - listed:
-                ue = self._ues[vehicle]
-                if ue.presence is Presence.CONNECTED and ue.serving[0] in cells:
-                    ue.presence = Presence.MISSING
-        return update
+                indices[item] = self._take_report(snapshot, item, update)
+        taken = indices.nonzero()[0]
+        update.rows = taken[(-reports.age_s[taken]).argsort(kind="stable")] if events else taken
+        update.indices = indices[update.rows]
 
-    def _take_report(
-        self,
-        snapshot: Snapshot,
-        row: int,
-        vehicle: Vehicle,
-        kind: int,
-        age_s: float,
-        update: Update,
-    ) -> None:
+    def _indices(self, vehicles: list[Vehicle]) -> Indices:
+        return np.fromiter(map(self._index.get, vehicles, repeat(0)), np.intp, len(vehicles))
+
+    def _routine(self, snapshot: Snapshot, at: Indices) -> Mask:
+        """The reports that are a UE's only news, and show no more than that it is still there."""
+        reports, arrays = snapshot.reports, self.arrays
+        time_s = seconds(self.now_s - reports.age_s)
+        news = np.bincount(at, minlength=len(arrays))
+        news[self._indices([event.vehicle for event in snapshot.events])] += 1
+        routine: Mask = (news[at] == 1) & (arrays.presence[at] == Presence.CONNECTED.value)
+        routine &= (arrays.cell[at] == reports.serving[:, 0]) & ~arrays.in_cluster[at]
+        if reports.serving.shape[1] > 1:
+            routine &= reports.serving[:, 1] == NO_CELL
+        routine &= (time_s >= arrays.seen_s[at]) & (time_s >= arrays.listed_until_s[at])
+        may_be_another = reports.level_db[:, 0] > arrays.own_db[at] + JUMP_DB
+        return routine & ~(may_be_another & arrays.overdue(at, time_s))
+
+    def _take_routine(self, reports: Reports, rows: Indices, at: Indices) -> None:
+        """What `_take_report` does with each."""
+        arrays, time_s = self.arrays, seconds(self.now_s - reports.age_s[rows])
+        arrays.seen_s[at], arrays.reports[at], arrays.report_row[at] = time_s, reports, rows
+        own_db = reports.level_db[rows, 0]
+        arrays.own_db[at] = np.where(np.isfinite(own_db), own_db, SINR_FLOOR_DB)
+        periodic = reports.kind[rows] != ReportKind.EVENT.value
+        arrays.tick(at[periodic], time_s[periodic], self._slot_s / 2)
+
+    def _take_report(self, snapshot: Snapshot, row: int, update: Update) -> int:
+        """Returns its UE's index, or 0 if it is ignored."""
         reports = snapshot.reports
+        vehicle, age_s = reports.vehicle.item(row), reports.age_s.item(row)
         serving, time_s = reports.serving_cells[row], seconds(self.now_s - age_s)
-        ue = self._ues.get(vehicle)
         if not serving:
             update.ignored["no_serving_cell"] += 1
-            return
-        released = ue is not None and ue.presence is Presence.RELEASED
-        if ue and (time_s < ue.seen_s or (released and time_s == ue.seen_s)):
+            return 0
+        ue = self.get(vehicle)
+        presence = ue.presence if ue else Presence.RELEASED
+        released = presence is Presence.RELEASED
+        if ue and (time_s <= ue.seen_s if released else time_s < ue.seen_s):
             update.ignored["overtaken"] += 1
-            return
+            return 0
         # Out of phase, the old node lists a UE once more, for the period in which it left.
         if (
             ue
-            and serving == ue.left[0]
-            and time_s < ue.left[1]
+            and serving == ue.left
+            and time_s < ue.listed_until_s
             and ue.serving[0] not in snapshot.cells
         ):
             update.ignored["overtaken"] += 1
-            return
-        if ue is None or released or self._is_another(ue, reports, row, time_s):
+            return 0
+        cadence = ue.cadence if ue else None
+        missed = presence is Presence.MISSING or (cadence and cadence.overdue(time_s))
+        if not (ue and cadence) or released or (missed and _is_another(ue, reports, row, time_s)):
             ue = self._attach(Event(EventKind.ATTACH, vehicle, (), serving, age_s), update)
-        elif ue.presence is Presence.FAILED or serving != ue.serving:
-            failed = ue.presence is Presence.FAILED
+            cadence = ue.cadence
+        elif (failed := presence is Presence.FAILED) or serving != ue.serving:
             change = EventKind.REESTABLISHMENT if failed else EventKind.HANDOVER
             update.events.append((ue, Event(change, vehicle, ue.serving, serving, age_s)))
-            ue.left = ue.serving, seconds(time_s + ue.cadence.period_s)
-            if not failed and ue.has_missed_a_report(time_s):
+            ue.left, ue.listed_until_s = ue.serving, seconds(time_s + cadence.period_s)
+            ue.move_to(serving)
+            if missed and not failed:
                 update.returned.append(ue)
-        ue.serving, ue.presence, ue.seen_s = serving, Presence.CONNECTED, time_s
-        ue.last_report = reports, row
-        if kind != ReportKind.EVENT:
-            ue.cadence.tick(time_s, self._slot_s / 2)
-        update.rows.append(row)
-        update.ues.append(ue)
+        if presence is not Presence.CONNECTED:
+            ue.presence, self._connected = Presence.CONNECTED, None
+        ue.seen_s, ue.last_report = time_s, (reports, row)
+        if reports.kind.item(row) != ReportKind.EVENT:
+            cadence.tick(time_s, self._slot_s / 2)
+            ue.cadence = cadence
+        return ue.index
+
+    def _mark_missing(self, snapshot: Snapshot, update: Update) -> None:
+        arrays = self.arrays
+        unheard = arrays.presence == Presence.CONNECTED.value
+        unheard[update.indices] = False
+        if not len(at := unheard.nonzero()[0]):
+            return
+        at = at[among(arrays.cell[at], set(snapshot.cells))]
+        ignored = np.delete(snapshot.reports.vehicle, update.rows).tolist()
+        listed = {*ignored, *(event.vehicle for event in snapshot.events)}
+        for ue in arrays.ue[at]:
+            if ue.vehicle not in listed:
+                ue.presence, self._connected = Presence.MISSING, None
+                if last := ue.last_report:  # A copy, which does not keep every UE's in memory.
+                    ue.last_report = last[0].take(np.array([last[1]])), 0
 
     def _take_event(self, event: Event, update: Update) -> None:
         kind, time_s = event.kind, seconds(self.now_s - event.age_s)
-        ue = self._ues.get(event.vehicle)
+        ue = self.get(event.vehicle)
         if kind is EventKind.ATTACH:
             if event.target and (ue is None or ue.since_s < time_s):  # Else a report overtook it.
                 self._attach(event, update)
@@ -214,15 +243,15 @@ class UeTable:
         if time_s >= ue.seen_s:
             ue.seen_s, ue.last_report = time_s, None
             ue.presence = Presence.FAILED if kind in FAILURES else Presence.CONNECTED
-            ue.serving = ue.serving if kind in FAILURES else event.target
+            ue.move_to(ue.serving if kind in FAILURES else event.target)
 
     def _attach(self, event: Event, update: Update) -> Ue:
-        if earlier := self._ues.get(event.vehicle):
+        if earlier := self.get(event.vehicle):
             self._release(earlier, event.age_s, update)
-        time_s, cadence = seconds(self.now_s - event.age_s), Cadence(self._slot_s)
-        identity = next(self._identities)
-        ue = Ue(identity, identity, event.vehicle, event.target, cadence, time_s, time_s)
-        self._ues[event.vehicle] = ue
+            self._gone.append(earlier)
+        time_s, identity = seconds(self.now_s - event.age_s), next(self._identities)
+        ue = Ue(self.arrays, identity, event.vehicle, event.target, self._slot_s, time_s)
+        self._index[event.vehicle] = ue.index
         update.events.append((ue, event))
         return ue
 
@@ -230,37 +259,28 @@ class UeTable:
         """It stays in the table for a while, so that a late report cannot bring it back."""
         if ue.presence is not Presence.RELEASED:
             ue.presence, ue.seen_s = Presence.RELEASED, max(ue.seen_s, seconds(self.now_s - age_s))
+            ue.last_report = None
             update.events.append((ue, Event(EventKind.RELEASE, ue.vehicle, ue.serving, (), age_s)))
 
-    def _is_another(self, ue: Ue, reports: Reports, row: int, time_s: float) -> bool:
-        if not ue.has_missed_a_report(time_s) or ue.last_report is None:
-            return False
-        if all(map(isnan, reports.values[row, 0].tolist())):  # Far quicker than making its levels
-            return False
-        before, after = _heard(*ue.last_report), _heard(reports, row)
-        serving = reports.serving_cells[row][0]
-        if not before or serving not in after:
-            return False
-        best, drift_db = max(before, key=before.__getitem__), JUMP_DB_PER_S * (time_s - ue.seen_s)
-        strong = (c for c in before.keys() & after.keys() if min(before[c], after[c]) > 0)
-        if any(abs(after[cell] - before[cell]) <= JUMP_DB for cell in strong):
-            return False
-        # A short report may leave out any cell that is weaker than those it names.
-        fall_db = before[best] - after.get(best, min(after.values()))
-        rise_db = after[serving] - before.get(serving, SINR_FLOOR_DB)
-        jumps_db = fall_db - drift_db, rise_db - drift_db
-        return min(jumps_db) > JUMP_DB and sum(jumps_db) > BOTH_JUMPS_DB
 
-
-def _in_order(snapshot: Snapshot) -> Iterator[Event | tuple[int, Vehicle, int, float]]:
-    """The oldest first. A report of an event's own moment shows what came of it."""
-    reports = snapshot.reports
-    columns = reports.vehicle.tolist(), reports.kind.tolist(), reports.age_s.tolist()
-    rows = zip(range(len(reports)), *columns, strict=True)
-    if not snapshot.events:
-        return rows
-    items: list[Event | tuple[int, Vehicle, int, float]] = [*snapshot.events, *rows]
-    return iter(sorted(items, key=lambda x: -(x.age_s if isinstance(x, Event) else x[3])))
+def _is_another(ue: Ue, reports: Reports, row: int, time_s: float) -> bool:
+    """For a report that follows a missed one."""
+    last_report = ue.last_report
+    if last_report is None or all(map(isnan, reports.values[row, 0].tolist())):
+        return False
+    before, after = _heard(*last_report), _heard(reports, row)
+    serving = reports.serving_cells[row][0]
+    if not before or serving not in after:
+        return False
+    best, drift_db = max(before, key=before.__getitem__), JUMP_DB_PER_S * (time_s - ue.seen_s)
+    strong = (c for c in before.keys() & after.keys() if min(before[c], after[c]) > 0)
+    if any(abs(after[cell] - before[cell]) <= JUMP_DB for cell in strong):
+        return False
+    # A short report may leave out any cell that is weaker than those it names.
+    fall_db = before[best] - after.get(best, min(after.values()))
+    rise_db = after[serving] - before.get(serving, SINR_FLOOR_DB)
+    jumps_db = fall_db - drift_db, rise_db - drift_db
+    return min(jumps_db) > JUMP_DB and sum(jumps_db) > BOTH_JUMPS_DB
 
 
 def _heard(reports: Reports, row: int) -> dict[Cell, float]:

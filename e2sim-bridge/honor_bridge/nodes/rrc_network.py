@@ -59,7 +59,7 @@ class RrcNetwork(Network):
     def follow(self, snapshot: Snapshot) -> Update:
         """The nodes learn of a UE's move when the xApp can, so no control of its is premature."""
         update = self.ues.update(snapshot)
-        self._current = {ue.vehicle: ue.serving for ue in self.ues.connected()}
+        self._current = self.ues.connected().association
         return update
 
     def measurement_report(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
-from honor.association import Association
+from honor.association import Association, load_after
 from honor.cells import Cell, Road, format_cell
 from honor.controller.pending import LAST_BACK_OFF_S
 from honor.controller.vetting import NO_MOVE, Vetting
@@ -75,7 +75,7 @@ def of_decision(
     if error:
         cause = str(error) if error is vetting.error else f"it raised {type(error).__name__}"
         texts[Alarm.POLICY] = f"the policy failed, so the rule `a3` decides: {cause}"
-    if reasons := sorted(vetting.dropped.keys() - {NO_MOVE}):
+    if vetting.dropped and (reasons := sorted(vetting.dropped.keys() - {NO_MOVE})):
         texts[Alarm.DROPPED_MOVES] = f"some moves are not allowed: {', '.join(reasons)}"
     if fallbacks:
         why = ", ".join(sorted(set(fallbacks.values())))
@@ -83,17 +83,18 @@ def of_decision(
     return texts
 
 
-def of_cells(after: Association, road: Road, limits: Limits) -> dict[Alarm, str]:
-    """`after` is where the UEs will be once every control has been carried out."""
-    texts, load = {}, Counter(cell for cells in after.values() for cell in cells)
+def of_cells(vetting: Vetting, moves: Association, road: Road, limits: Limits) -> dict[Alarm, str]:
+    """What will be wrong once all `moves` have been carried out."""
+    texts, current = {}, vetting.current
+    load = load_after(vetting.load, current, moves) if moves else vetting.load
     if overfull := [cell for cell, ues in load.items() if ues > road.seats(cell)]:
         texts[Alarm.OVERFULL_CELLS] = (
             f"{named(overfull)} serve more UEs than `capacity`, so they take no new one: "
             "raise `capacity` or leave it unset"
         )
-    if undrained := limits.draining.intersection(load):
+    if undrained := [cell for cell in limits.draining if load[cell]]:
         texts[Alarm.UNDRAINED_CELLS] = f"UEs stay on {named(undrained)}, with no way out for now"
-    if unmet := {cell for vehicle, cell in limits.unwanted if cell in after[vehicle]}:
+    if unmet := {cell for v, cell in limits.unwanted if cell in moves.get(v, current[v])}:
         texts[Alarm.UNMET_PREFERENCES] = (
             f"UEs stay on {named(unmet)} against a preference, with no way out for now"
         )

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain, compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,16 +19,28 @@ from honor.controller.pending import PendingHandovers
 from honor.controller.preferences import PreferredLinks
 from honor.controller.rules import Rules
 from honor.controller.vetting import Vetting
-from honor.decision import Control, Decision
-from honor.events import FAILURES, EventKind
+from honor.decision import Control, Decision, Outcome
+from honor.events import FAILURES, Event, EventKind
 from honor.policies.a3 import A3
 from honor.policy import Policy
-from honor.reports import ReportKind
+from honor.reports import Floats, ReportKind, Reports, among, cell_tuples
 from honor.snapshot import Limits, Snapshot, Vehicle, seconds
-from honor.ues import Cadence, Ue, UeTable, Update
+from honor.ue_state import Cadence
+from honor.ues import UeTable, Update
 
 CAP_WINDOW_S = 1.0
 POLICY_ERROR = "policy_error"
+_UNMEASURED = "most UEs have no recent RSRP, SNR or SINR of their own cell, so they stay put"
+
+
+class _Taken(NamedTuple):
+    """What one Snapshot has shown, and all that is known with it."""
+
+    events: tuple[Event, ...]
+    outcomes: tuple[tuple[Control, Outcome], ...]
+    cells: tuple[Cell, ...]
+    reports: Reports
+    periods_s: Floats
 
 
 class Controller:
@@ -44,7 +57,7 @@ class Controller:
         self._ues = UeTable(policy.road.slot_s)
         self._latest = LatestMeasurements()
         self._cells: dict[Cell, Cadence] = {}
-        self._connected: list[Ue] = []
+        self._connected = self._ues.connected()
         self._pending = PendingHandovers()
         self._preferred = PreferredLinks()
         self._guard = Guard()
@@ -69,72 +82,84 @@ class Controller:
 
     def observe(self, snapshot: Snapshot) -> Decision:
         """Take in reports and events that are too old to act on."""
+        events, outcomes, cells, reports, periods_s = self._take(snapshot)
+        known = self._known(snapshot, cells, reports, periods_s, snapshot.limits)
+        return Decision(known, outcomes=outcomes, events=events)
+
+    def decide(self, snapshot: Snapshot) -> Decision:
+        """Take in the reports and events that have arrived, and say who is to move."""
+        events, outcomes, cells, reports, periods_s = self._take(snapshot)
+        road, now_s, pending = self.policy.road, self._ues.now_s, self._pending.controls
+        limits = self._limits(cells, reports, pending)
+        known = self._preferring(self._known(snapshot, cells, reports, periods_s, limits))
+        vetting = Vetting(known, self._connected, road)
+        moves, fallbacks, error = self._ask(known, vetting, pending)
+        moves = self._within_seats_and_cap(moves, known.limits, vetting)
+        controls = controls_for(moves, known, vetting, self.policy, self._fallback, fallbacks)
+        under_way = {vehicle: control.target for vehicle, control in pending.items()}
+        texts = of_cells(vetting, {**under_way, **moves}, road, known.limits)
+        if texts := texts | of_decision(vetting, fallbacks, error):
+            self._alarms.raise_(texts, now_s)
+            self.counts.fallbacks.update(fallbacks.values())
+        if vetting.dropped:
+            self.counts.dropped += vetting.dropped
+        sent, withheld = ((), controls) if self.rules.decide_only else (self._send(controls), ())
+        new = self._withhold(withheld)
+        return Decision(
+            known, sent, withheld, new, outcomes, events, vetting.dropped, fallbacks, error
+        )
+
+    def _take(self, snapshot: Snapshot) -> _Taken:
         update = self._ues.update(snapshot)
-        now_s, slot_s = self._ues.now_s, self.policy.road.slot_s
+        now_s, slot_s, arrays = self._ues.now_s, self.policy.road.slot_s, self._ues.arrays
         self._follow(update)
-        outcomes = self._pending.settled(now_s, self._cells)
-        self.counts.outcomes.update(outcome.value for _, outcome in outcomes)
-        self.counts.ignored_reports += update.ignored
-        self._alarms.settled(outcomes, now_s)
+        if outcomes := self._pending.settled(now_s, self._cells):
+            self.counts.outcomes.update(outcome.value for _, outcome in outcomes)
+            self._alarms.settled(outcomes, now_s)
+        if update.ignored:
+            self.counts.ignored_reports += update.ignored
         for cell in snapshot.cells:
             if cell not in self._cells:
                 self._cells[cell] = Cadence(slot_s)
             self._cells[cell].tick(now_s, slot_s / 2)
+        reporting = [cell for cell, seen in self._cells.items() if not seen.overdue(now_s)]
         ues = self._connected = self._ues.connected()
-        periods_s = np.array([ue.cadence.period_s for ue in ues])
-        reporting = (cell for cell, seen in self._cells.items() if not seen.overdue(now_s))
+        periods_s = arrays.period_s[ues.indices]
         reports = self._latest.update(snapshot.reports, update, ues, periods_s)
-        for row in np.flatnonzero(reports.kind == ReportKind.EVENT).tolist():
-            if ues[row].cadence.overdue(now_s - DELAY_S):  # It sends event reports alone.
-                periods_s[row] = np.inf
-        known = replace(
-            snapshot,
-            cells=tuple(sorted(self.rules.neighbours.union(reporting))),
-            reports=reports,
-            identities=[ue.history for ue in ues],
-            periods_s=periods_s,
-        )
-        return Decision(known, outcomes=outcomes, events=tuple(e for _, e in update.events))
+        if np.count_nonzero(reports.kind):  # A UE may send event reports alone.
+            overdue = arrays.overdue(ues.indices, now_s - DELAY_S)
+            periods_s[overdue & (reports.kind == ReportKind.EVENT.value)] = np.inf
+        cells = tuple(sorted(self.rules.neighbours.union(reporting)))
+        return _Taken(tuple(e for _, e in update.events), outcomes, cells, reports, periods_s)
 
-    def decide(self, snapshot: Snapshot) -> Decision:
-        """Take in the reports and events that have arrived, and say who is to move."""
-        observed = self.observe(snapshot)
-        known = self._preferring(replace(observed.snapshot, limits=self._limits(observed.snapshot)))
-        vetting = Vetting(known, self.policy.road)
-        moves, fallbacks, error = self._ask(known, vetting)
-        moves = self._within_seats_and_cap(moves, known.limits, vetting)
-        controls = controls_for(moves, known, vetting, self.policy, self._fallback, fallbacks)
-        under_way = {vehicle: control.target for vehicle, control in self.pending.items()}
-        after = {**vetting.current, **under_way, **moves}
-        self._alarms.raise_(of_decision(vetting, fallbacks, error), self._ues.now_s)
-        self._alarms.raise_(of_cells(after, self.policy.road, known.limits), self._ues.now_s)
-        decision = replace(
-            observed, snapshot=known, dropped=vetting.dropped, fallbacks=fallbacks, error=error
-        )
-        self.counts.dropped += vetting.dropped
-        self.counts.fallbacks.update(fallbacks.values())
-        return (
-            self._withhold(decision, controls)
-            if self.rules.decide_only
-            else self._send(decision, controls)
-        )
+    def _known(
+        self,
+        arrived: Snapshot,
+        cells: tuple[Cell, ...],
+        reports: Reports,
+        periods_s: Floats,
+        limits: Limits,
+    ) -> Snapshot:
+        rest = arrived.events, arrived.offset_s, arrived.lists_all, self._connected.histories
+        return Snapshot(arrived.slot, cells, reports, limits, *rest, periods_s)
 
-    def _send(self, decision: Decision, controls: tuple[Control, ...]) -> Decision:
-        now_s, self._last_withheld = self._ues.now_s, set()
+    def _send(self, controls: tuple[Control, ...]) -> tuple[Control, ...]:
+        now_s = self._ues.now_s
         for control in controls:
             if ue := self._ues.get(control.vehicle):
                 self._pending.add(control, ue, now_s)
             self._sent_s.append(now_s)
         self.counts.decided(controls)
-        return replace(decision, controls=controls)
+        return controls
 
-    def _withhold(self, decision: Decision, controls: tuple[Control, ...]) -> Decision:
+    def _withhold(self, controls: tuple[Control, ...]) -> tuple[Control, ...]:
+        """Returns those that were not also withheld the last time."""
         earlier = self._last_withheld
         self._last_withheld = {(c.vehicle, c.source, c.target) for c in controls}
         new = tuple(c for c in controls if (c.vehicle, c.source, c.target) not in earlier)
         self.counts.withheld += len(new)
         self.counts.decided(new)
-        return replace(decision, withheld=controls, newly_withheld=new)
+        return new
 
     def _steers(self, vehicle: Vehicle, cell: Cell) -> bool:
         return not self.rules.decide_only and self.rules.covers(vehicle, cell)
@@ -147,14 +172,12 @@ class Controller:
     def _follow(self, update: Update) -> None:
         """Count the time since the last Snapshot and its events, for both groups and the guard."""
         now_s, guarded, counts = self._ues.now_s, self._guarded_cells(), self.counts
-        loads = steered, unsteered = Counter[Cell](), Counter[Cell]()
-        for ue in self._connected:
-            loads[not self._steers(ue.vehicle, ue.serving[0])][ue.serving[0]] += 1
+        steered, unsteered = self._loads(update)
         elapsed_s = min(update.elapsed_s, max(1.0, self.policy.road.slot_s) * 2)  # Not an outage.
-        counts.steered.ue_s += steered.total() * elapsed_s
-        counts.control_group.ue_s += unsteered.total() * elapsed_s
-        for cell in guarded:
-            del steered[cell]
+        counts.steered.ue_s += sum(steered.values()) * elapsed_s
+        counts.control_group.ue_s += sum(unsteered.values()) * elapsed_s
+        if guarded:
+            steered = {cell: ues for cell, ues in steered.items() if cell not in guarded}
         self._guard.expose(steered, unsteered, elapsed_s)
         pending = self._pending.controls if update.events else {}
         for ue, event in update.events:
@@ -172,7 +195,8 @@ class Controller:
                 if not (steers and cell in guarded):
                     self._guard.failed(cell, now_s, steered=steers)
             elif event.kind is EventKind.HANDOVER:
-                steers, load = self._steers(ue.vehicle, event.source[0]), steered[event.source[0]]
+                source = event.source[0]
+                steers, load = self._steers(ue.vehicle, source), steered.get(source, 0)
                 (counts.steered if steers else counts.control_group).handovers += 1
                 counts.ran_handovers += steers and event.by_ran
                 ours = control and control.target == event.target and not event.by_ran
@@ -183,27 +207,36 @@ class Controller:
                 if not ours and ue in update.returned:  # It may as well be a new UE with that id.
                     self._ues.restart_history(ue)
 
-    def _limits(self, known: Snapshot) -> Limits:
-        rules, pending = self.rules, self._pending.controls
-        up = set(known.cells) - rules.neighbours
-        unmeasured = np.isnan(known.reports.level_db[:, 0]).tolist()
-        held = {}
-        for ue, blind in zip(self._connected, unmeasured, strict=True):
-            if ue.vehicle in pending:
-                held[ue.vehicle] = "pending_handover"
-            elif not rules.covers(ue.vehicle, ue.serving[0]):
-                held[ue.vehicle] = "control_group"
-            elif ue.serving[0] not in up:
-                held[ue.vehicle] = "silent_cell"
-            elif blind:
-                held[ue.vehicle] = "not_measured"
-        reasons = Counter(held.values())
-        self.counts.held += reasons
-        since_s = self._ues.now_s - MAX_AGE_S  # A UE that has just attached has yet to report.
-        awaited = sum(not ue.last_report and ue.since_s > since_s for ue in self._connected)
-        if 2 * (reasons["not_measured"] - awaited) > len(unmeasured):
-            text = "most UEs have no recent RSRP, SNR or SINR of their own cell, so they stay put"
-            self._alarms.raise_({Alarm.UNMEASURED: text}, self._ues.now_s)
+    def _loads(self, update: Update) -> tuple[Mapping[Cell, int], Mapping[Cell, int]]:
+        """Where the UEs of the last Snapshot are now: the steered ones, and the others."""
+        ues, rules = self._connected, self.rules
+        cells = update.arrays.cell[ues.indices] if update.events else ues.cell
+        if rules.decide_only or rules.covers_all:
+            load = Counter(cells.tolist()) if update.events else ues.primary_load
+            return ({}, load) if rules.decide_only else (load, {})
+        covered = rules.covered(ues.vehicle, cells)
+        return Counter(cells[covered].tolist()), Counter(cells[~covered].tolist())
+
+    def _limits(
+        self, cells: tuple[Cell, ...], reports: Reports, pending: Collection[Vehicle]
+    ) -> Limits:
+        rules, ues, arrays = self.rules, self._connected, self._ues.arrays
+        # Of several reasons to hold a UE, the last counts.
+        held = dict.fromkeys(ues.vehicle[np.isnan(reports.level_db[:, 0])].tolist(), "not_measured")
+        if silent := ues.primary_load.keys() - set(cells).difference(rules.neighbours):
+            held |= dict.fromkeys(ues.vehicle[among(ues.cell, silent)].tolist(), "silent_cell")
+        if not rules.covers_all:
+            others = ues.vehicle[~rules.covered(ues.vehicle, ues.cell)]
+            held |= dict.fromkeys(others.tolist(), "control_group")
+        held |= {vehicle: "pending_handover" for vehicle in pending if vehicle in ues.association}
+        if held:
+            self.counts.held += (reasons := Counter(held.values()))
+            if 2 * reasons["not_measured"] > len(ues):
+                # A UE that has just attached has yet to report.
+                new = arrays.since_s[ues.indices] > self._ues.now_s - MAX_AGE_S
+                awaited = np.count_nonzero(new & (arrays.report_row[ues.indices] < 0))
+                if 2 * (reasons["not_measured"] - awaited) > len(ues):
+                    self._alarms.raise_({Alarm.UNMEASURED: _UNMEASURED}, self._ues.now_s)
         return Limits(
             pinned=frozenset(held),
             closed=rules.forbidden | rules.draining,
@@ -218,18 +251,20 @@ class Controller:
         unwanted = self._preferred.unwanted(self.rules.preferences, known, road, self._ues.now_s)
         if not unwanted:
             return known
-        in_use = {(ue.vehicle, cell) for ue in self._connected for cell in ue.serving}
-        barred = limits.barred | (unwanted - in_use)
+        current = self._connected.association
+        barred = limits.barred.union((v, cell) for v, cell in unwanted if cell not in current[v])
         return replace(known, limits=replace(limits, barred=barred, unwanted=unwanted))
 
     def _ask(
-        self, known: Snapshot, vetting: Vetting
+        self, known: Snapshot, vetting: Vetting, pending: Mapping[Vehicle, Control]
     ) -> tuple[Association, dict[Vehicle, str], Exception | None]:
         """The policy's moves, and the A3 rule's for the UEs that the policy must leave to it."""
         limits, guarded, current = known.limits, self._guarded_cells(), vetting.current
-        fallbacks = (
-            {v: guarded[c[0]] for v, c in current.items() if c[0] in guarded} if guarded else {}
-        )
+        fallbacks: dict[Vehicle, str] = {}
+        if guarded:
+            ues = self._connected
+            left = ues.vehicle[among(ues.cell, guarded)].tolist()
+            fallbacks = {vehicle: guarded[current[vehicle][0]] for vehicle in left}
         moves: dict[Vehicle, tuple[Cell, ...]] = {}
         error: Exception | None = None
         try:
@@ -237,7 +272,7 @@ class Controller:
             fallbacks = {
                 v: why for v, why in self.policy.fallbacks.items() if v in current
             } | fallbacks
-            moves = vetting.allowed(intended, limits, {**fallbacks, **self._pending.controls})
+            moves = vetting.allowed(intended, limits, {**fallbacks, **pending})
         except Exception as raised:  # A user's own policy may raise anything.
             error = raised
         if error := error or vetting.error:
@@ -255,7 +290,7 @@ class Controller:
             own = replace(
                 limits, pinned=frozenset(current.keys() - fallbacks.keys()), promised=promised
             )
-            moves |= vetting.allowed(self._fallback.match(known.cells, own), own, moves)
+            moves |= vetting.allowed(self._fallback.moves(known.cells, own), own, moves)
         return moves, fallbacks, error
 
     def _shown(self, known: Snapshot, withheld: Collection[Vehicle]) -> Snapshot:
@@ -265,15 +300,17 @@ class Controller:
                 known, limits=replace(known.limits, pinned=known.limits.pinned.union(withheld))
             )
         reports, limits = known.reports, known.limits
-        measured = ~np.isnan(reports.level_db[:, 0])
-        if self.policy.sees_unmeasured or measured.all():
+        if self.policy.sees_unmeasured or not limits.pinned:  # Any unmeasured UE is pinned.
             return known
-        seats = Counter(chain(*compress(reports.serving_cells, ~measured)))
+        measured = ~np.isnan(reports.level_db[:, 0])
+        if measured.all():
+            return known
+        seats = Counter(chain(*cell_tuples(reports.serving[~measured])))
         return replace(
             known,
             reports=reports.take(measured),
             limits=replace(limits, promised=seats + Counter(limits.promised)),
-            identities=[ue.history for ue in compress(self._connected, measured)],
+            identities=tuple(compress(self._connected.histories, measured.tolist())),
             periods_s=None if known.periods_s is None else known.periods_s[measured],
         )
 
@@ -288,10 +325,12 @@ class Controller:
         def seats(cell: Cell) -> int:
             return self.policy.road.seats(cell) - limits.promised.get(cell, 0)
 
-        fitting = feasible(vetting.current, vetting.neediest_first(moves), seats)
-        kept, cap = fitting, self.rules.max_handovers_per_s
+        current, load, cap = vetting.current, vetting.load, self.rules.max_handovers_per_s
+        kept = fitting = feasible(current, moves, seats, load)
+        if cap is not None or len(fitting) < len(moves):  # Only then does their order matter.
+            kept = fitting = feasible(current, vetting.neediest_first(moves), seats, load)
         if cap is not None:
-            kept = at_most(cap - len(self._sent_s), vetting.current, fitting, seats)
+            kept = at_most(cap - len(self._sent_s), current, fitting, seats)
         vetting.dropped += Counter(
             full_cell=len(moves) - len(fitting), cap=len(fitting) - len(kept)
         )

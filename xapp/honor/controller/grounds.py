@@ -22,8 +22,7 @@ def controls_for(
 ) -> tuple[Control, ...]:
     if not moves:
         return ()
-    current, limits = vetting.current, known.limits
-    load = Counter(cell for cells in current.values() for cell in cells)
+    current, load, limits = vetting.current, vetting.load, known.limits
     arriving = Counter(c for v, to in moves.items() for c in to if c not in current[v])
     controls = []
     for vehicle, target in moves.items():

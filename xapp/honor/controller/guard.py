@@ -1,7 +1,7 @@
 """Watches what steering leads to, and hands a cell to the A3 rule for a while if it does harm."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import exp
 
@@ -11,7 +11,7 @@ from honor.cells import Cell
 from honor.events import Event
 from honor.metrics import QUICK_PING_PONG_S
 from honor.snapshot import seconds
-from honor.ues import Ue
+from honor.ue_state import Ue
 
 BOUNCING = "bouncing"
 FAILING_LINKS = "failing_links"
@@ -68,7 +68,9 @@ class Guard:
         """The cells that the A3 rule has, each with the reason."""
         return {cell: hold.reason for cell, hold in self._holds.items() if now_s < hold.until_s}
 
-    def expose(self, steered: Counter[Cell], unsteered: Counter[Cell], elapsed_s: float) -> None:
+    def expose(
+        self, steered: Mapping[Cell, int], unsteered: Mapping[Cell, int], elapsed_s: float
+    ) -> None:
         """The UEs on each cell. A record fades only as it is added to, so that of the time before
         steering lasts as long as there is no control group to renew it."""
         kept = exp(-elapsed_s / FAILURE_MEMORY_S)

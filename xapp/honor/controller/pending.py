@@ -9,7 +9,8 @@ from honor.cells import Cell
 from honor.decision import Control, Outcome
 from honor.events import FAILURES, Event, EventKind
 from honor.snapshot import Vehicle, seconds
-from honor.ues import ABSENCE_S, Cadence, Presence, Ue
+from honor.ue_state import Cadence, Presence, Ue
+from honor.ues import ABSENCE_S
 
 LEAST_WAIT_S = 2.0
 """Preparation and T304 together are seldom set above this."""

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 
+import numpy as np
+
 from honor.cells import Cell
 from honor.controller.preferences import Preference
+from honor.reports import Ids, Mask, among
 from honor.snapshot import USABLE_DB, Vehicle
 
 
@@ -36,6 +39,19 @@ class Rules:
         if self.steered_cells is not None and cell not in self.steered_cells:
             return False
         return self.steered_share >= 1 or _lot(vehicle) < self.steered_share
+
+    @property
+    def covers_all(self) -> bool:
+        return self.steered_cells is None and self.steered_share >= 1
+
+    def covered(self, vehicles: Ids, cells: Ids) -> Mask:
+        """`covers` for each."""
+        covered = np.ones(len(vehicles), dtype=np.bool_)
+        if self.steered_cells is not None:
+            covered &= among(cells, self.steered_cells)
+        if self.steered_share < 1:
+            covered &= np.fromiter(map(_lot, vehicles.tolist()), float) < self.steered_share
+        return covered
 
 
 @lru_cache(maxsize=1 << 16)

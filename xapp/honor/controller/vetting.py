@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import compress, repeat
 from math import inf, isnan, log, log2, nan
 from numbers import Integral
+from operator import is_not
 
-from honor.association import Association, association_of
+from honor.association import Association
 from honor.cells import Cell, Road, format_cell
 from honor.snapshot import SINR_FLOOR_DB, Limits, Snapshot, Vehicle
+from honor.ue_state import Connected
 
 NO_MOVE = "not_a_move"
 
@@ -17,20 +20,22 @@ class PolicyError(Exception):
 
 
 class Vetting:
-    """For one Snapshot."""
+    """For one Snapshot, whose rows are `ues`."""
 
-    def __init__(self, snapshot: Snapshot, road: Road) -> None:
-        self.current = association_of(snapshot)
+    def __init__(self, snapshot: Snapshot, ues: Connected, road: Road) -> None:
+        self.current, self.load = ues.association, ues.load
         self.dropped: Counter[str] = Counter()
         self.error: PolicyError | None = None
         self._reports, self._road, self._up = snapshot.reports, road, set(snapshot.cells)
-        self._row = {vehicle: row for row, vehicle in enumerate(self.current)}
+        self._levels_db: dict[Vehicle, dict[Cell, float]] = {}
 
     def levels_db(self, vehicle: Vehicle) -> dict[Cell, float]:
         """Of the cells that it measured lately."""
-        reports, row = self._reports, self._row[vehicle]
-        levels = zip(reports.cells[row].tolist(), reports.level_db[row].tolist(), strict=True)
-        return {cell: level_db for cell, level_db in levels if not isnan(level_db)}
+        if vehicle not in self._levels_db:
+            reports, row = self._reports, self._reports.vehicle.searchsorted(vehicle)
+            levels = zip(reports.cells[row].tolist(), reports.level_db[row].tolist(), strict=True)
+            self._levels_db[vehicle] = {cell: db for cell, db in levels if not isnan(db)}
+        return self._levels_db[vehicle]
 
     def allowed(
         self, intended: object, limits: Limits, settled: Mapping[Vehicle, object]
@@ -40,7 +45,9 @@ class Vetting:
             self._refuse(f"`decide` returned {intended!r:.60}, not the cells for each vehicle")
             return {}
         moves = {}
-        for vehicle, cells in intended.items():
+        # Most vehicles stay, and `association_of` gave the policy the very tuples that we have.
+        now = map(self.current.get, intended, repeat(object()))
+        for vehicle, cells in compress(intended.items(), map(is_not, intended.values(), now)):
             if vehicle in settled or (
                 type(cells) is tuple and _same(cells, self.current.get(vehicle))
             ):

@@ -1,8 +1,7 @@
 """From a source's Snapshots to its figures."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
-from math import isfinite
+from dataclasses import asdict
 
 import numpy as np
 
@@ -12,22 +11,22 @@ from honor.metrics.figures import CellPair, PairMetrics, RunMetrics
 from honor.metrics.mobility import Mobility
 from honor.metrics.occupancy import Occupancy
 from honor.metrics.tally import Tallies
-from honor.reports import Reports
+from honor.reports import SCALARS, Reports
 from honor.snapshot import Snapshot
-from honor.ues import Presence, Ue, UeTable, Update
+from honor.ue_state import Presence
+from honor.ues import UeTable, Update
 
 MAX_PAIRS = 20_000
-
-
-@dataclass(slots=True)
-class _Followed:
-    mobility: Mobility
-    counted_slot: int
-    """The last in which it is known to have been there."""
-    rate_s: float
-    """When its last report of a rate ended."""
-    absent_for: int | None = None
-    """Set when its cell has listed its UEs without it: the slots that its next report covers."""
+_RATES = [SCALARS.index("throughput_mbps"), SCALARS.index("rate_share")]
+_FOLLOWED = np.dtype(
+    [
+        ("counted_slot", np.int64),  # The last in which the UE is known to have been there.
+        ("rate_s", np.float64),  # When its last report of a rate ended.
+        # Set when its cell has listed its UEs without it: the slots that its next report covers.
+        ("absent_for", np.int64),
+        ("tally", np.intp),  # That of the pair that it came by, or -1 until it reports a rate.
+    ]
+)
 
 
 class Meter:
@@ -36,7 +35,9 @@ class Meter:
     def __init__(self, slot_s: float = SLOT_S, max_pairs: int = MAX_PAIRS) -> None:
         self._slot_s = slot_s
         self._ues = UeTable(slot_s)
-        self._followed: dict[Ue, _Followed] = {}
+        # Both by `Ue.index`.
+        self._mobility: dict[int, Mobility] = {}
+        self._followed = np.zeros(0, dtype=_FOLLOWED)
         self._occupancy = Occupancy(slot_s)
         self._tallies = Tallies(max_pairs)
         self._sees_failures = False
@@ -55,17 +56,14 @@ class Meter:
     def result(self) -> RunMetrics:
         # Until its next report is due, a UE is taken to be still there.
         now_s, now = self._ues.now_s, self._occupancy.slot_at(self._ues.now_s)
-        occupancy = self._occupancy.with_stays(
-            Counter(
-                (followed.counted_slot, now)
-                for ue, followed in self._followed.items()
-                if ue.presence is Presence.CONNECTED and now_s - ue.seen_s <= ue.cadence.period_s
-            )
-        )
+        arrays, at = self._ues.arrays, self._ues.connected().indices
+        there = at[now_s - arrays.seen_s[at] <= arrays.period_s[at]]
+        counted = self._followed["counted_slot"][there].tolist()
+        occupancy = self._occupancy.with_stays(Counter((slot, now) for slot in counted))
         handover_hz, ping_pong_hz, quick_ping_pong_hz = occupancy.rates_hz()
         samples = self._latency_samples
         return RunMetrics(
-            **asdict(self._tallies.road.metrics(self._sees_failures)),
+            **asdict(self._tallies.metrics(self._tallies.road, self._sees_failures)),
             slots=occupancy.slots,
             vehicles=self._vehicles,
             vehicle_s=round(occupancy.vehicle_slots * self._slot_s, 4),
@@ -78,37 +76,40 @@ class Meter:
 
     def pairs(self) -> dict[CellPair, PairMetrics]:
         """A pair's rates are those of the UEs that came by it, until they move again."""
-        tallies = self._tallies.pairs.items()
-        return {pair: tally.metrics(self._sees_failures) for pair, tally in tallies}
+        tallies, sees_failures = self._tallies, self._sees_failures
+        return {pair: tallies.metrics(one, sees_failures) for pair, one in tallies.pairs.items()}
 
     def _follow_events(self, update: Update) -> None:
+        if len(self._followed) < len(update.arrays):
+            self._followed = np.resize(self._followed, len(update.arrays))
         for ue, event in update.events:
             time_s = self._ues.now_s - event.age_s
             slot = self._occupancy.slot_at(time_s)
             if event.kind is EventKind.ATTACH:
                 self._vehicles += 1
-                mobility = Mobility(self._tallies, event.target[0])
-                self._followed[ue] = _Followed(mobility, slot - 1, time_s)
-            elif followed := self._followed.get(ue):
-                self._occupancy.add_moves(slot, followed.mobility.take(event, time_s))
+                self._mobility[ue.index] = Mobility(self._tallies, event.target[0])
+                self._followed[ue.index] = slot - 1, time_s, 0, -1
+            elif mobility := self._mobility.get(ue.index):
+                self._occupancy.add_moves(slot, mobility.take(event, time_s))
+                self._followed["tally"][ue.index] = -1
 
     def _add_rates(self, reports: Reports, update: Update) -> None:
         """Each report weighs as much as the time that it covers."""
-        columns = reports.scalar("throughput_mbps"), reports.scalar("rate_share"), reports.age_s
-        if np.isnan(columns[:2]).all():
+        rates = reports.scalars[:, _RATES].take(update.rows, axis=0)
+        given = np.isfinite(rates)
+        if not np.count_nonzero(given):
             return
-        rows = np.column_stack(columns)[update.rows].tolist()
-        for ue, (mbps, share, age_s) in zip(update.ues, rows, strict=True):
-            if not (isfinite(mbps) or isfinite(share)):
-                continue
-            followed, time_s = self._followed[ue], self._ues.now_s - age_s
-            covered_s = time_s - followed.rate_s if time_s > followed.rate_s else self._slot_s
-            followed.rate_s = time_s
-            for tally in self._tallies.of(followed.mobility.arrival):
-                if isfinite(mbps):
-                    tally.add_throughput(mbps, covered_s)
-                if isfinite(share):
-                    tally.rate_share.add(share, covered_s)
+        rated = given[:, 0] | given[:, 1]
+        at, time_s = update.indices[rated], self._ues.now_s - reports.age_s[update.rows[rated]]
+        tally, rate_s = self._followed["tally"], self._followed["rate_s"]
+        for index in at[tally[at] < 0].tolist():
+            tally[index] = self._tallies.of(self._mobility[index].arrival)[1].number
+        since_s = rate_s[at]
+        order = at.argsort(kind="stable")
+        again = (at[order[1:]] == at[order[:-1]]).nonzero()[0]  # A UE's second report, or third
+        since_s[order[again + 1]], rate_s[at] = time_s[order[again]], time_s
+        covered_s = np.where(time_s > since_s, time_s - since_s, self._slot_s)
+        self._tallies.rates.add(tally[at], rates[rated, 0], rates[rated, 1], covered_s)
 
     def add_packets(self, reports: Reports) -> None:
         """Part of `add`. Alone, it is for reports that repeat who is where."""
@@ -125,25 +126,27 @@ class Meter:
         """A UE is there from its first word to its last, unless its cell says otherwise."""
         said = {e.vehicle: e for e in snapshot.events if e.kind is EventKind.RELEASE}
         gone = [ue for ue, event in update.events if event.kind is EventKind.RELEASE]
-        heard = {*update.ues, *(ue for ue, _ in update.events)}
-        heard.difference_update(ue for ue in gone if ue.vehicle not in said)
-        stays: Counter[tuple[int, int]] = Counter()
-        for ue in heard.intersection(self._followed):
-            followed, slot = self._followed[ue], self._occupancy.slot_at(ue.seen_s)
-            after = followed.counted_slot
-            if followed.absent_for is not None:
-                after, followed.absent_for = max(after, slot - followed.absent_for), None
-            stays[after, slot] += 1
-            followed.counted_slot = max(slot, after)
-        self._occupancy.add_stays(stays)
-        self._occupancy.close_old_slots(self._ues.now_s)
+        arrays, followed = update.arrays, self._followed
+        heard = np.zeros(len(arrays), dtype=np.bool_)
+        heard[update.indices] = True
+        for ue, _ in update.events:
+            heard[ue.index] = True
         for ue in gone:
-            self._followed.pop(ue, None)
+            heard[ue.index] = ue.vehicle in said
+            del self._mobility[ue.index]
+        at = heard.nonzero()[0]
+        slot, after = self._occupancy.slots_at(arrays.seen_s[at]), followed["counted_slot"][at]
+        if np.count_nonzero(absent_for := followed["absent_for"][at]):
+            after = np.where(absent_for, np.maximum(after, slot - absent_for), after)
+            followed["absent_for"][at] = 0
+        followed["counted_slot"][at] = np.maximum(slot, after)
+        self._occupancy.add_stays(Counter(zip(after.tolist(), slot.tolist(), strict=True)))
+        self._occupancy.close_old_slots(self._ues.now_s)
         for event in said.values():
             if event.interruption_s:  # It left before it was back from a failure.
                 pair = CellPair(event.source[0] if event.source else None, None)
                 self._tallies.add_outage(pair, event.interruption_s)
-        if snapshot.lists_all and len(heard) < len(self._followed):
-            for ue, followed in self._followed.items():
-                if ue.presence is Presence.MISSING:
-                    followed.absent_for = max(round(ue.cadence.period_s / self._slot_s), 1)
+        if snapshot.lists_all and len(at) < len(self._mobility):
+            missing = arrays.presence == Presence.MISSING.value
+            slots = np.rint(arrays.period_s[missing] / self._slot_s)
+            followed["absent_for"][missing] = np.maximum(slots, 1)

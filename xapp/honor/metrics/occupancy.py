@@ -8,7 +8,10 @@ from collections import Counter
 from copy import copy
 from math import ceil
 
+import numpy as np
+
 from honor.metrics.mobility import Moves
+from honor.reports import Floats, Ids
 from honor.ues import ABSENCE_S
 
 
@@ -29,6 +32,9 @@ class Occupancy:
     def slot_at(self, time_s: float) -> int:
         """The one that ends at this time, or next."""
         return ceil(time_s / self._slot_s - 1e-3)
+
+    def slots_at(self, times_s: Floats) -> Ids:
+        return np.ceil(times_s / self._slot_s - 1e-3).astype(np.int64)
 
     def add_stays(self, stays: Counter[tuple[int, int]]) -> None:
         """How many vehicles were there after one slot, and up to another."""

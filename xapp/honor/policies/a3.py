@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from honor.cells import Road
-from honor.policies.matching import ScoringPolicy, lead_db, triggered_scores
+from honor.policies.matching import ScoringPolicy, lead_db, own_links, triggered_scores
 from honor.policies.memory import LinkMemory
 from honor.policies.spec import PolicySettings
 from honor.policy import Policy
@@ -38,8 +38,8 @@ def a3_scores(
     state: Floats,
     level_db: Floats,
     elapsed_s: Floats,
-    waited_s: Floats,
-    serving: Indices,
+    waited_s: Floats | float,
+    serving: Indices | None = None,
 ) -> Floats:
     """Advances `state` in place: for each link its filtered level, and for how long it has led.
 
@@ -47,11 +47,11 @@ def a3_scores(
     measurements, and `waited_s` that since the last call.
     """
     filtered_db, led_s = state[..., 0], state[..., 1]
-    stepped_db = filtered_db + settings.filter_weight(elapsed_s) * (level_db - filtered_db)
-    filtered_db[...] = np.where(np.isnan(filtered_db), level_db, stepped_db)
+    filtered_db += settings.filter_weight(elapsed_s) * (level_db - filtered_db)
+    np.copyto(filtered_db, level_db, where=np.isnan(filtered_db))
     lead = lead_db(filtered_db, serving)
     known = ~np.isnan(filtered_db)
-    entered = settings.entered(lead) & known & known[np.arange(len(serving)), serving, None]
+    entered = settings.entered(lead) & known & known[own_links(serving)][:, None]
     led_s[...] = np.where(entered, np.fmax(led_s + waited_s, 0), np.nan)
     return triggered_scores(lead, led_s >= settings.ttt_ms / 1000 - _CLOCK_STEP_S, serving)
 
@@ -74,23 +74,21 @@ class A3(ScoringPolicy):
         waited_s = 0.0 if self._scored_s is None else max(seconds(now_s - self._scored_s), 0.0)
         self._scored_s = now_s
         state, report_gap_s, served_by = self._links.recall(snapshot)
-        state[served_by != reports.cells[:, 0], :, 1] = np.nan  # A handover restarts every timer.
-        level_db = reports.level_db.copy()
-        level_db[level_db[:, 0] == NOT_HEARD, 0] = SINR_FLOOR_DB
-        level_db[level_db == NOT_HEARD] = np.nan
+        # A handover restarts every timer.
+        state[..., 1][served_by != reports.cells[:, 0]] = np.nan
+        level_db, age_s = reports.level_db, reports.cell_age_s
+        if np.count_nonzero(unheard := level_db == NOT_HEARD):
+            level_db = np.where(unheard, np.nan, level_db)
+            level_db[unheard[:, 0], 0] = SINR_FLOOR_DB
         # A partial report renews only some links, and a UE that was absent has aged unseen.
-        renewed_s = state[..., 2] + waited_s - reports.cell_age_s
-        elapsed_s = np.where(
-            renewed_s > _CLOCK_STEP_S, np.fmax(renewed_s, report_gap_s[:, None]), 0
-        )
-        state[..., 2] = reports.cell_age_s
-        serving = np.zeros(len(reports), dtype=np.intp)
-        scores = a3_scores(self.settings, state, level_db, elapsed_s, np.array(waited_s), serving)
+        renewed_s = state[..., 2] + waited_s - age_s
+        elapsed_s = np.fmax(renewed_s, report_gap_s[:, None]) * (renewed_s > _CLOCK_STEP_S)
+        state[..., 2] = age_s
+        scores = a3_scores(self.settings, state, level_db, elapsed_s, waited_s)
         # The UE has filtered an event report, and has waited out its own time to trigger.
-        if (reported := reports.kind == ReportKind.EVENT).any():
-            lead = lead_db(level_db, serving)
-            newest = reports.cell_age_s <= reports.age_s[:, None]
-            fired = reported[:, None] & newest & self.settings.entered(lead)
+        if len(rows := (reports.kind == ReportKind.EVENT.value).nonzero()[0]):
+            lead = lead_db(level_db[rows])
+            fired = (age_s[rows] <= reports.age_s[rows, None]) & self.settings.entered(lead)
             fired[:, 0] = False
-            scores[fired] = lead[fired]
+            scores[rows] = np.where(fired, lead, scores[rows])
         return scores

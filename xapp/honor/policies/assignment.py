@@ -3,11 +3,14 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from honor.policies.augmenting import augmented
 from honor.reports import Floats, Indices, Mask
 
 _OVERFULL_COST = 1e7
 _FEW_VEHICLES = 16
 """So few are matched in one go, which is quicker than finding out who contests what."""
+_MOST_RIVALS = 128
+"""The Hungarian method needs a matrix of vehicles by seats, which is too slow for any more."""
 
 
 def assign(
@@ -40,10 +43,26 @@ def assign(
             return chosen
         contested |= overflowing | (len(rows) <= _FEW_VEHICLES)
         rivals = np.flatnonzero(contested[cells[rows, best]])
+        if len(rivals) > _MOST_RIVALS:
+            return _augmented(scores, serving, cells, seats, overfull)
         chosen = best.copy()
         chosen[rivals] = _matched(
             scores[rivals], serving[rivals], cells[rivals], seats * contested, contested, overfull
         )
+
+
+def _augmented(
+    scores: Floats, serving: Indices, cells: Indices, seats: Indices, overfull: Mask
+) -> Indices:
+    """To overflow is to take a seat in one more cell, which has room for all."""
+    own = np.arange(len(scores)), serving
+    overflow = np.where(overfull[cells[own]], scores[own] - np.float64(_OVERFULL_COST), -np.inf)
+    chosen = augmented(
+        np.column_stack([scores, overflow]),
+        np.column_stack([cells, np.full(len(scores), len(seats))]),
+        np.append(seats, len(scores)),
+    )
+    return np.where(chosen == scores.shape[1], serving, chosen)
 
 
 def _matched(

@@ -25,12 +25,11 @@ class DynamicTtt(ScoringPolicy):
 
     def measured_scores(self, snapshot: Snapshot) -> Floats:
         reports = snapshot.reports
-        serving = np.zeros(len(reports), dtype=np.intp)
-        lead = lead_db(reports.level_db, serving)
+        lead = lead_db(reports.level_db)
         state, elapsed_s, served_by = self._links.recall(snapshot)
         led_s = state[..., 0]
         led_s[served_by != reports.cells[:, 0]] = np.nan
         # The first report that shows a lead stands for the whole slot that it covers.
         led_s[...] = np.where(np.isnan(led_s), self.road.slot_s, led_s + elapsed_s[:, None])
         led_s[(lead <= 0) | np.isnan(reports.level_db[:, :1])] = np.nan
-        return triggered_scores(lead, np.round(led_s * 1000) >= time_to_trigger_ms(lead), serving)
+        return triggered_scores(lead, np.round(led_s * 1000) >= time_to_trigger_ms(lead))

@@ -1,8 +1,10 @@
 """Policies that score each vehicle's cells, and take the best assignment within the limits."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from honor.association import Association
 from honor.cells import Cell, Road
 from honor.policies.assignment import assign
 from honor.policy import Policy
-from honor.reports import NO_CELL, NOT_HEARD, Ids, Reports
+from honor.reports import NO_CELL, NOT_HEARD, Ids, Reports, among, cell_tuples, rows_with
 from honor.reports import Floats as Floats
 from honor.reports import Indices as Indices
 from honor.reports import Mask as Mask
@@ -19,6 +21,7 @@ from honor.snapshot import SINR_FLOOR_DB, Limits, Snapshot, Vehicle
 LAST_RESORT = 1e3
 """The cost of a link that is taken only to drain a cell or to repair an overfull one."""
 _DRAINING_COST = 1e5
+_RULED_OUT = np.float64(-np.inf)  # It widens a policy's float32, which the costs above would blur.
 
 
 def floored(sinr_db: Floats) -> Floats:
@@ -27,15 +30,20 @@ def floored(sinr_db: Floats) -> Floats:
     return result
 
 
-def lead_db(level_db: Floats, serving: Indices) -> Floats:
+def own_links(serving: Indices | None) -> tuple[Indices | slice, Indices | int]:
+    """Picks each row's serving cell, which is column 0 unless `serving` says otherwise."""
+    return (slice(None), 0) if serving is None else (np.arange(len(serving)), serving)
+
+
+def lead_db(level_db: Floats, serving: Indices | None = None) -> Floats:
     level_db = floored(level_db)
-    return level_db - level_db[np.arange(len(serving)), serving][:, None]
+    return level_db - level_db[own_links(serving)][:, None]
 
 
-def triggered_scores(lead: Floats, fired: Mask, serving: Indices) -> Floats:
+def triggered_scores(lead: Floats, fired: Mask, serving: Indices | None = None) -> Floats:
     """For a rule with a trigger: staying is worth 0, and a link that has fired its lead."""
     scores = np.where(fired, lead, lead - LAST_RESORT)
-    scores[np.arange(len(serving)), serving] = 0.0
+    scores[own_links(serving)] = 0.0
     return scores
 
 
@@ -55,7 +63,9 @@ class ScoringPolicy(Policy):
         limits = snapshot.limits
         if self.fallbacks:
             limits = replace(limits, pinned=limits.pinned.union(self.fallbacks))
-        return self.match(snapshot.cells, limits)
+        moves, reports = self.moves(snapshot.cells, limits), snapshot.reports
+        staying = cell_tuples(reports.cells[:, :1])
+        return dict(zip(reports.vehicle.tolist(), staying, strict=True)) | moves
 
     def score(self, snapshot: Snapshot) -> None:
         """The first half of `decide`."""
@@ -63,60 +73,90 @@ class ScoringPolicy(Policy):
         if len(snapshot.reports):
             self._last = snapshot.reports, self.measured_scores(snapshot)
 
-    def match(self, up: tuple[Cell, ...], limits: Limits) -> Association:
-        """The second half: the assignment with the best sum of the last scores."""
+    def moves(self, up: tuple[Cell, ...], limits: Limits) -> dict[Vehicle, tuple[Cell, ...]]:
+        """The second half: who moves in the assignment with the best sum of the last scores."""
         if self._last is None:
             return {}
         reports, scores = self._last
-        if not np.isfinite(scores[:, 0]).all():
-            raise ValueError("the score of a vehicle's serving cell is not a finite number")
-        named, index = np.unique(reports.cells, return_inverse=True)
-        index, cells = index.reshape(reports.cells.shape), named.tolist()
-        seats = np.array([self.road.seats(cell) for cell in cells])
-        takers = set(up) - limits.closed
-        is_open = np.array([cell in takers for cell in cells])
-        if limits.promised:
-            load = np.bincount(index[:, 0], minlength=len(cells))
-            free = seats - [limits.promised.get(cell, 0) for cell in cells]
-            is_open &= load <= free
-            seats = np.maximum(free, np.minimum(load, seats))  # A promise evicts no one.
-        allowed = is_open[index] & _targets(reports, limits) & np.isfinite(scores)
-        limited = np.where(allowed, scores.astype(np.float64), -np.inf)
-        limited[:, 0] = scores[:, 0]
-        if limits.draining:
-            limited[np.isin(reports.cells[:, 0], list(limits.draining)), 0] -= _DRAINING_COST
-        if limits.unwanted:
-            in_use = zip(reports.vehicle.tolist(), reports.cells[:, 0].tolist(), strict=True)
-            limited[[link in limits.unwanted for link in in_use], 0] -= _DRAINING_COST
-        rows = np.arange(len(reports))
-        chosen = reports.cells[rows, assign(limited, np.zeros_like(rows), seats, index)]
-        return {v: (c,) for v, c in zip(reports.vehicle.tolist(), chosen.tolist(), strict=True)}
+        scores = _within(limits, reports, scores)
+        load = Counter(reports.cells[:, 0].tolist())
+        overfull = any(ues > self.road.seats(cell) for cell, ues in load.items())
+        wishing = rows_with(scores > scores[:, :1])
+        if not (overfull or len(wishing)):
+            return {}
+
+        named = sorted({NO_CELL, *up, *load})
+        takers, promised = set(up) - limits.closed, limits.promised
+        seats, served = np.array([(self.road.seats(c), load.get(c, 0)) for c in named]).T
+        free = seats - [promised.get(cell, 0) for cell in named]
+        is_open = np.array([cell in takers for cell in named]) & (served <= free)
+        seats = np.maximum(free, np.minimum(served, seats))  # A promise evicts no one.
+
+        def links(rows: Indices) -> tuple[Floats, Indices]:
+            """Their scores, and their cells as indices of `named`."""
+            cells, ids = reports.cells[rows], np.array(named)
+            index = ids[:-1].searchsorted(cells)
+            allowed = is_open[index] & (ids[index] == cells)
+            allowed[:, 0] = True
+            return np.where(allowed, scores[rows], -np.inf), index
+
+        # The vehicles that would rather stay count only if some cell cannot seat all who want it.
+        rows = wishing
+        wished, index = links(rows)
+        column = wished.argmax(axis=1)
+        arriving = np.bincount(index[np.arange(len(rows)), column], minlength=len(named))
+        if (served + arriving - np.bincount(index[:, 0], minlength=len(named)) > seats).any():
+            rows = np.arange(len(reports))
+            wished, index = links(rows)
+            column = assign(wished, np.zeros_like(rows), seats, index)
+        rows, column = rows[column > 0], column[column > 0]
+        targets = zip(reports.cells[rows, column].tolist())
+        return dict(zip(reports.vehicle[rows].tolist(), targets, strict=True))
 
     def values(self, vehicle: Vehicle) -> Mapping[Cell, float]:
         if self._last is None:
             return {}
         reports, scores = self._last
-        row = int(np.searchsorted(reports.vehicle, vehicle))
+        row = int(reports.vehicle.searchsorted(vehicle))
         if row == len(reports) or reports.vehicle[row] != vehicle:
             return {}
-        shown = (reports.level_db[row] > NOT_HEARD) & (scores[row] > -LAST_RESORT / 2)
-        return dict(
-            zip(reports.cells[row, shown].tolist(), scores[row, shown].tolist(), strict=True)
-        )
+        links = (array[row].tolist() for array in (reports.cells, reports.level_db, scores))
+        return {
+            cell: score
+            for cell, level_db, score in zip(*links, strict=True)
+            if level_db > NOT_HEARD and score > -LAST_RESORT / 2
+        }
 
 
-def _targets(reports: Reports, limits: Limits) -> Mask:
-    """The links that are usable and not barred, of vehicles that may move and know their own."""
-    level_db = reports.level_db
-    targets: Mask = (level_db >= limits.usable_db) & ~np.isnan(level_db[:, :1])
+def _within(limits: Limits, reports: Reports, scores: Floats) -> Floats:
+    """-inf for a link that is too weak or barred, or whose vehicle must stay or lacks its own."""
+    level_db, vehicles, finite = reports.level_db, reports.vehicle, np.isfinite(scores)
+    if np.count_nonzero(finite[:, 0]) < len(scores):
+        raise ValueError("the score of a vehicle's serving cell is not a finite number")
+    allowed = (level_db >= limits.usable_db) & finite
+    allowed[np.isnan(level_db[:, 0])] = False
     if limits.pinned:
-        targets[[vehicle in limits.pinned for vehicle in reports.vehicle.tolist()]] = False
+        allowed[among(vehicles, limits.pinned)] = False
     if limits.barred:
-        rows = {vehicle: row for row, vehicle in enumerate(reports.vehicle.tolist())}
-        for vehicle, cell in limits.barred:
-            if vehicle in rows:
-                targets[rows[vehicle]] &= reports.cells[rows[vehicle]] != cell
-    return targets
+        allowed &= ~_named(reports, limits.barred)
+    allowed[:, 0] = True
+    limited = np.where(allowed, scores, _RULED_OUT)
+    if limits.draining:
+        limited[among(reports.cells[:, 0], limits.draining), 0] -= _DRAINING_COST
+    if limits.unwanted:
+        limited[_named(reports, limits.unwanted)[:, 0], 0] -= _DRAINING_COST
+    return limited
+
+
+def _named(reports: Reports, links: Collection[tuple[Vehicle, Cell]]) -> Mask:
+    """Shaped like the reports' cells: which of them are among `links`."""
+    vehicle, cell = np.fromiter(chain.from_iterable(links), np.int64).reshape(-1, 2).T
+    row = reports.vehicle[:-1].searchsorted(vehicle)
+    same = (reports.cells[row] == cell[:, None]) & (reports.vehicle[row] == vehicle)[:, None]
+    link, column = same.nonzero()
+    named = np.zeros(reports.cells.shape, dtype=np.bool_)
+    named[row[link], column] = True
+    return named
 
 
 class MatchingPolicy(ScoringPolicy):

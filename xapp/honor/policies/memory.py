@@ -1,12 +1,17 @@
 """Lines up what a policy remembers of each UE with the rows of the next Snapshot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 
-from honor.reports import Floats, Ids, Indices
+from honor.reports import QUANTITIES, Floats, Ids, Indices, Mask, rows_with
 from honor.snapshot import Snapshot, seconds
 from honor.ues import ABSENCE_S
+
+_NO_LINK = -2
+_HALF_STEP_S = 5e-5  # of `seconds`
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +22,8 @@ class Recalled:
     """Between the UE's last two reports. 0 where it has no new one, or none of its own cell."""
     absent: Indices
     """Stored rows of UEs that may yet return. Store them again, after the Snapshot's rows."""
+    unchanged: bool
+    """Whether all that was stored is still in its place."""
 
 
 class Memory:
@@ -24,31 +31,48 @@ class Memory:
 
     def __init__(self, slot_s: float) -> None:
         self._slot_s = slot_s
-        self._stored: dict[tuple[int, int], tuple[int, float]] = {}  # the row, and its time
+        self._identities: Sequence[int] | None = None
+        self._ids: Ids = np.zeros(0, dtype=np.int64)
+        # By stored row: whose it is, and the time of its last report, or NaN if it is void.
+        self._keys: Ids = np.zeros(0, dtype=np.int64)
+        self._time_s: Floats = np.zeros(0)
 
     def recall(self, snapshot: Snapshot) -> Recalled:
         reports, now_s = snapshot.reports, snapshot.time_s(self._slot_s)
-        kept = {
-            key: entry
-            for key, entry in self._stored.items()
-            if 0 <= seconds(now_s - entry[1]) <= ABSENCE_S
-        }
-        identities = snapshot.identities or reports.vehicle.tolist()
-        keys = zip(identities, reports.level_quantity.tolist(), strict=True)
-        unmeasured = np.isnan(reports.level_db[:, 0]).tolist()
-        stored, rows, elapsed_s = {}, [], []
-        for row, (key, age_s) in enumerate(zip(keys, reports.age_s.tolist(), strict=True)):
-            time_s = now_s - age_s
-            before, last_s = kept.pop(key, (-1, time_s - self._slot_s))
-            time_s = last_s if unmeasured[row] else max(time_s, last_s)
-            if before >= 0 or not unmeasured[row]:
-                stored[key] = row, time_s
-            rows.append(before)
-            elapsed_s.append(seconds(time_s - last_s))
-        absent = np.array([row for row, _ in kept.values()], dtype=np.intp)
-        later = enumerate(kept.items(), len(rows))
-        self._stored = stored | {key: (row, last_s) for row, (key, (_, last_s)) in later}
-        return Recalled(np.array(rows, dtype=np.intp), np.array(elapsed_s), absent)
+        if not snapshot.identities:
+            self._ids = reports.vehicle * len(QUANTITIES)
+        elif snapshot.identities is not self._identities or isinstance(self._identities, list):
+            self._ids = np.fromiter(snapshot.identities, np.int64) * len(QUANTITIES)
+        self._identities = snapshot.identities
+        keys, count = self._ids + reports.level_quantity, len(reports)
+        time_s, unmeasured = now_s - reports.age_s, np.isnan(reports.level_db[:, 0])
+        valid = abs(self._time_s - (now_s - ABSENCE_S / 2)) < ABSENCE_S / 2 + _HALF_STEP_S
+        same = keys.tobytes() == self._keys[:count].tobytes()
+        if unchanged := same and np.count_nonzero(valid) == len(valid):
+            rows, absent = np.arange(count), np.arange(count, len(valid))
+            last_s = self._time_s[:count]
+        else:
+            rows, absent = self._found(keys, valid)
+            last_s = np.where(rows < 0, time_s - self._slot_s, np.append(self._time_s, 0)[rows])
+            self._keys = np.concatenate([keys, self._keys[absent]])
+            self._time_s = np.concatenate([last_s, self._time_s[absent]])
+        time_s = np.where(unmeasured, last_s, np.maximum(time_s, last_s))
+        elapsed_s = seconds(time_s - last_s)
+        self._time_s[:count] = (
+            time_s if unchanged else np.where(unmeasured & (rows < 0), nan, time_s)
+        )
+        return Recalled(rows, elapsed_s, absent, unchanged)
+
+    def _found(self, keys: Ids, valid: Mask) -> tuple[Indices, Indices]:
+        """The valid stored row with each key, or -1, and the valid rows that are left."""
+        stored = valid.nonzero()[0]
+        if not len(stored):
+            return np.full(len(keys), -1), stored
+        stored = stored[self._keys[stored].argsort(kind="stable")]
+        rows = stored.take(self._keys[stored].searchsorted(keys), mode="clip")
+        found = self._keys[rows] == keys
+        valid[rows[found]] = False
+        return np.where(found, rows, -1), valid.nonzero()[0]
 
 
 class LinkMemory:
@@ -56,29 +80,56 @@ class LinkMemory:
 
     def __init__(self, slot_s: float, numbers: int) -> None:
         self._memory = Memory(slot_s)
-        # A last row of nothing stands for every new UE.
-        self._cells: Ids = np.full((1, 1), -2)
-        self._values: Floats = np.full((1, 1, numbers), np.nan)
+        # A last row, with one link of nothing, stands for every new UE.
+        self._cells: Ids = np.full((1, 1), _NO_LINK)
+        self._starts: Indices = np.zeros(1, dtype=np.intp)
+        """Where each row's links begin in `_values`."""
+        self._values: Floats = np.full((numbers, 1), nan)
+        """Each number's values lie together, because policies work on one number at a time."""
+        self._shape = 0, 1
 
     def recall(self, snapshot: Snapshot) -> tuple[Floats, Floats, Ids]:
         """What was stored, shaped like the reports' cells and NaN for a new link; the time since
         each UE's last report; and the cell that served it then.
 
-        The first is also what is stored from now on, so change it in place.
+        The first is also what is stored from now on, so change it in place. The next call may too.
         """
         recalled, cells = self._memory.recall(snapshot), snapshot.reports.cells
-        before = self._cells[recalled.rows]
-        same = cells[:, :, None] == before[:, None, :]
-        values = self._values[recalled.rows[:, None], same.argmax(axis=2)]
-        values[~same.any(axis=2)] = np.nan
+        count, width = cells.shape
+        served_by = self._cells[:, 0][recalled.rows]
+        if not recalled.unchanged or cells.shape != self._shape:
+            self._rebuild(cells, recalled)
+        elif len(rows := rows_with(cells != self._cells[:count, :width])):
+            links = self._links(cells[rows], rows)
+            self._values[:, rows[:, None] * width + np.arange(width)] = self._values[:, links]
+            self._cells[rows, :width] = cells[rows]
+        values = self._values[:, : cells.size].reshape(len(self._values), count, width)
+        return values.transpose(1, 2, 0), recalled.elapsed_s, served_by
 
-        absent, (rows, columns) = recalled.absent, cells.shape
-        width = self._cells.shape[1] if len(absent) else 0
-        shape = rows + len(absent) + 1, max(columns, width)
-        kept_cells, kept = np.full(shape, -2), np.full((*shape, values.shape[2]), np.nan)
-        kept_cells[:rows, :columns], kept[:rows, :columns] = cells, values
-        if width:
-            kept_cells[rows:-1, :width] = self._cells[absent]
-            kept[rows:-1, :width] = self._values[absent]
-        self._cells, self._values = kept_cells, kept
-        return kept[:rows, :columns], recalled.elapsed_s, before[:, 0]
+    def _rebuild(self, cells: Ids, recalled: Recalled) -> None:
+        (count, width), absent = cells.shape, recalled.absent
+        links = self._starts[recalled.rows, None] + np.arange(width)
+        before = self._cells.take(recalled.rows, axis=0)
+        wider = width > before.shape[1]
+        rows = np.arange(count) if wider else rows_with(cells != before[:, :width])
+        links[rows] = self._links(cells[rows], recalled.rows[rows])
+
+        away = self._cells[absent]
+        away = away[:, : np.count_nonzero((away != _NO_LINK).any(axis=0))]
+        offsets = np.arange(away.shape[1])
+        links_away = np.where(away == _NO_LINK, -1, self._starts[absent, None] + offsets)
+        kept = np.concatenate([links.ravel(), links_away.ravel(), [-1]])
+        self._values, self._shape = self._values.take(kept, axis=1), (count, width)
+        self._starts = np.concatenate(
+            [np.arange(count) * width, cells.size + np.arange(len(absent) + 1) * len(offsets)]
+        )
+        self._cells = np.full((len(self._starts), max(width, len(offsets))), _NO_LINK)
+        self._cells[:count, :width], self._cells[count:-1, : len(offsets)] = cells, away
+
+    def _links(self, cells: Ids, stored_rows: Indices) -> Indices:
+        """Where in `_values` each link is, or -1. The UEs are the last axis, which is quickest."""
+        before = self._cells.take(stored_rows, axis=0).T.copy()
+        # Padding, like any cell that is named twice, gets the first that matches.
+        rank = np.arange(len(before), 0, -1, dtype=np.min_scalar_type(len(before)))
+        found = ((before[:, None] == cells.T.copy()) * rank[:, None, None]).max(axis=0).T
+        return np.where(found, (self._starts[stored_rows] + len(before))[:, None] - found, -1)
