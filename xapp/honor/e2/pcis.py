@@ -21,6 +21,8 @@ class PciTable:
     """What all nodes of one xApp have said. Each statement replaces its speaker's earlier one."""
 
     def __init__(self) -> None:
+        self.revision = 0
+        """It rises with each change, so that what was looked up can be kept until then."""
         self._said: dict[tuple[Origin, str], tuple[Hashable, Mapping[Cell, int]]] = {}
         self._neighbours: dict[Cell, dict[bool, frozenset[Cell]]] = {}
         self._by_pci: dict[int, set[Cell]] = {}
@@ -32,6 +34,7 @@ class PciTable:
         if self._said.get((origin, node), (gnb, {})) == (gnb, pcis):
             return
         self._said[origin, node] = gnb, dict(pcis)
+        self.revision += 1
         self._pcis = {}
         by_pci, by_gnb = defaultdict[int, set[Cell]](set), defaultdict[Hashable, set[Cell]](set)
         for _, (owner, cells) in sorted(self._said.items(), key=lambda item: item[0]):
@@ -44,6 +47,7 @@ class PciTable:
 
     def learn_neighbours(self, cell: Cell, neighbours: Collection[Cell], by_user: bool) -> None:
         self._neighbours.setdefault(cell, {})[by_user] = frozenset(neighbours)
+        self.revision += 1
 
     def cells_of(self, gnb: Hashable) -> tuple[Cell, ...]:
         return self._by_gnb.get(gnb, ())

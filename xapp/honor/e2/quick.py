@@ -103,6 +103,12 @@ def indication(data: bytes) -> Indication | None:
     return Indication(*ids, header, message, numbered, "report", call)
 
 
+def changing_ids(data: bytes) -> list[slice]:
+    """Where a PDU that `indication` reads has its request id and its sequence number."""
+    match = _INDICATION_HEAD(data)
+    return [slice(*match.span(group)) for group in (2, 5) if match and match[group]]
+
+
 @lru_cache(maxsize=4096)
 def _request_id(octets: bytes) -> RequestId:
     return RequestId(int.from_bytes(octets[:2]), int.from_bytes(octets[2:]))

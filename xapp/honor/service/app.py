@@ -195,6 +195,7 @@ async def serve(settings: XappSettings) -> Status:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     xapp = Xapp(settings)
     gc.freeze()  # A full collection that walked every imported module would cost most of a slot.
+    gc.set_threshold(50_000)  # Nor is a slot's own garbage worth a walk: it holds no cycles.
     # Once glibc has freed a block this large it keeps smaller ones, so that a crowd's arrays are
     # not mapped anew in every slot (mallopt(3), M_MMAP_THRESHOLD).
     bytes(31 << 20)

@@ -2,14 +2,18 @@
 
 import struct
 from dataclasses import replace
+from functools import lru_cache
 
 from honor.cells import Cell
-from honor.e2 import profile, rrc
+from honor.e2 import profile
 from honor.e2.codec import E2Error
+from honor.e2.dialects.rrc_copy import RrcDialect
 from honor.e2.e2ap.messages import Indication
 from honor.e2.pcis import Origin
 from honor.e2.rc import reports
+from honor.e2.rc.copies import Copy
 from honor.e2.rc.reports import Contexts, Trigger, Values
+from honor.e2.rrc import shapes
 from honor.e2.ue import UeId
 from honor.events import Event, EventKind
 from honor.reports import Vehicle
@@ -52,41 +56,39 @@ class RrcCopies:
             if not self._node.is_ours:  # Another vendor may use our parameters' ids otherwise.
                 values = {id_: v for id_, v in values.items() if id_ not in profile.RC_PARAMETERS}
             if isinstance(octets := values.get(reports.RRC_MESSAGE), bytes):
-                self._measurement(item.ue, rrc.decode(octets), values)
+                sender = (_vehicle(self._node, item.ue), item.ue) if item.ue else None
+                self._measurement(sender, shapes.hold(octets), values)
             elif item.ue:
                 self._event(reports.decode_header(indication.header), item.ue, values)
 
-    def _vehicle(self, ue: UeId) -> Vehicle:
-        vehicle = self._node.vehicle_of(ue)
-        if vehicle is None:
-            raise E2Error(f"{self._node.name} names a UE as {ue.form}, which no control can use")
-        return vehicle
+    def take_known(self, pdu: bytes, shape: Copy) -> None:
+        """As `take`, for a PDU whose shape has been seen before."""
+        sender = _sender(self._node, pdu[shape.ue_id])
+        values = shape.values(pdu) if self._node.is_ours else None
+        self._measurement(sender, shapes.hold(pdu[shape.rrc_message]), values)
 
-    def _measurement(self, ue: UeId | None, report: rrc.MeasurementReport, values: Values) -> None:
-        if ue is None and self._node.settings.has_report_feed:
+    def _measurement(
+        self, sender: tuple[Vehicle, UeId] | None, report: shapes.Held, values: Values | None
+    ) -> None:
+        out = self._out
+        if sender is None and self._node.settings.has_report_feed:
             return  # The file has it too, with its UE.
-        if (serving := self._out.serving_cell(report)) is None:
+        if (serving := out.serving_cell(report.serving_pci)) is None:
             return
-        self.names_ues |= ue is not None
-        if ue:
-            sender: tuple[Vehicle, UeId] | None = self._vehicle(ue), ue
-        else:
-            sender = self._senders.sender(serving, report.meas_id, self._out.now)
-        if sender is None:
-            self._out.drop("anonymous", _ANONYMOUS)
+        if sender:
+            self.names_ues = True
+        elif not (sender := self._senders.sender(serving, report.meas_id, out.now)):
+            out.drop("anonymous", _ANONYMOUS)
             return
-        self._out.measured(
-            *sender,
-            serving,
-            report,
-            _whole(values, profile.SENT_MS),
-            age_s=(_whole(values, profile.AGE_MS) or 0) / 1000,
-            throughput_mbps=_real(values, profile.THROUGHPUT),
-            rate_share=_real(values, profile.RATE_SHARE),
-        )
+        if not values:
+            out.measured(sender[0], sender[1], serving, report)
+            return
+        times = _whole(values, profile.SENT_MS), (_whole(values, profile.AGE_MS) or 0) / 1000
+        figures = _real(values, profile.THROUGHPUT), _real(values, profile.RATE_SHARE)
+        out.measured(*sender, serving, report, *times, *figures)
 
     def _event(self, condition_id: int | None, ue: UeId, values: Values) -> None:
-        vehicle, state = self._vehicle(ue), values.get(reports.STATE)
+        vehicle, state = _vehicle(self._node, ue), values.get(reports.STATE)
         here, other = _cells(values, reports.UE_CELL), _cells(values, profile.OTHER_CELL)
         if failure := _FAILURES.get(values.get(profile.FAILURE)):
             event = Event(failure, vehicle, here, other)
@@ -127,11 +129,24 @@ class RrcCopies:
             own[true(cell)] = table.pci
             others |= neighbours
             pcis.learn_neighbours(true(cell), neighbours, by_user=False)
-        ues = {self._vehicle(ue): (ue, true(cell)) for ue, cell in contexts.ues}
+        ues = {_vehicle(node, ue): (ue, true(cell)) for ue, cell in contexts.ues}
         pcis.learn(Origin.NEIGHBOUR_TABLE, node.name, None, others)
         pcis.learn(Origin.CU, node.name, node.gnb, own)
         self._senders.list_ues(ues, self._out.now)
         self.listed = True
+
+
+def _vehicle(node: RrcDialect, ue: UeId) -> Vehicle:
+    vehicle = node.vehicle_of(ue)
+    if vehicle is None:
+        raise E2Error(f"{node.name} names a UE as {ue.form}, which no control can use")
+    return vehicle
+
+
+@lru_cache(maxsize=32_768)
+def _sender(node: RrcDialect, ue_id: bytes) -> tuple[Vehicle, UeId]:
+    ue = reports.decode_ue_id(ue_id)
+    return _vehicle(node, ue), ue
 
 
 def _whole(values: Values, id_: int) -> int | None:

@@ -29,8 +29,9 @@ DEFAULT_LIMIT_BYTES = 4 << 30
 FLUSH_S = 0.25
 RETRY_S = 30.0
 MAX_JOURNAL_BYTES = 16 << 20
-MAX_WAITING_ROWS = 100_000
+MAX_WAITING_ROWS = 200_000
 """Slots plus vehicle reports that may wait for a stalled disk. Later ones are dropped."""
+_PIECE_ROWS = 1000
 
 # Only files named so are ever sealed or deleted. The names sort by age.
 _SEGMENT = re.compile(r"recording-\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{4}-\d{6,}")
@@ -132,7 +133,11 @@ class Recorder:
     def _drain(self) -> None:
         while self._waiting:
             # A backlog goes out in small pieces, so that a segment stays near its size.
-            taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), 64))]
+            taken: list[tuple[Header, Row]] = []
+            size = 0
+            while self._waiting and len(taken) < 64 and size < _PIECE_ROWS:
+                taken.append(self._waiting.popleft())
+                size += taken[-1][1].size
             for header, entries in groupby(taken, key=lambda entry: entry[0]):
                 rows = [row for _, row in entries]
                 if self._write(header, rows):

@@ -43,12 +43,13 @@ class Row:
 def encode(rows: Sequence[Row]) -> pa.RecordBatch:
     snapshots = [row.snapshot for row in rows]
     reports = [snapshot.reports for snapshot in snapshots]
+    joined = Reports.joined(reports) if len(reports) > 1 else reports[0]
     columns = [
         [snapshot.slot for snapshot in snapshots],
         [snapshot.offset_s for snapshot in snapshots],
         [snapshot.cells for snapshot in snapshots],
         [snapshot.lists_all for snapshot in snapshots],
-        _lists(np.array([len(some) for some in reports]), encode_reports(Reports.joined(reports))),
+        _lists(np.array([len(some) for some in reports]), encode_reports(joined)),
         [[_values(event) for event in snapshot.events] for snapshot in snapshots],
         [
             [_decision(c, sent=True) for c in row.controls]
@@ -107,19 +108,21 @@ def decode(batch: pa.RecordBatch) -> Iterator[Row]:
 
 
 def encode_reports(reports: Reports) -> pa.StructArray:
-    measured, members = reports.measurements(), reports.serving != NO_CELL
-    quantities = []
-    for values in measured.values.T:
-        given = np.bincount(measured.row[~np.isnan(values)], minlength=len(reports)) > 0
-        kept = given[measured.row]
-        counts = np.bincount(measured.row[kept], minlength=len(reports))
-        quantities.append(_lists(counts, pa.array(values[kept]), pa.array(~given)))
+    # One word for each report and cell, with one octet for each quantity that was measured.
+    measured = np.ascontiguousarray(~np.isnan(reports.values)).view(f"<u{len(QUANTITIES)}")[..., 0]
+    at, members = np.flatnonzero(measured), reports.serving != NO_CELL
+    sizes = np.bincount(at // measured.shape[1], minlength=len(reports))
+    of_rows, quantities = np.bitwise_or.reduce(measured, axis=1), []
+    for index in range(len(QUANTITIES)):
+        given = of_rows >> 8 * index & 1 > 0
+        values = reports.values.ravel()[at[given.repeat(sizes)] * len(QUANTITIES) + index]
+        quantities.append(_lists(sizes * given, pa.array(values), pa.array(~given)))
     arrays = [
         pa.array(reports.vehicle),
         _lists(members.sum(axis=1), pa.array(reports.serving[members])),
         pa.array(reports.kind),
         pa.array(reports.age_s),
-        _lists(np.bincount(measured.row, minlength=len(reports)), pa.array(measured.cell)),
+        _lists(sizes, pa.array(reports.cells.ravel()[at])),
         *quantities,
         *(
             pa.array(values, mask=np.isnan(values)).cast(REPORT.field(name).type)

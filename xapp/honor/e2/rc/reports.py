@@ -133,7 +133,7 @@ def encode_ue_id(ue: UeId) -> bytes:
     return SCHEMA.encode("UEID", ue.tree)
 
 
-@lru_cache(maxsize=8192)  # Every report of a UE holds the same octets.
+@lru_cache(maxsize=32_768)  # Every report of a UE holds the same octets.
 def decode_ue_id(data: bytes) -> UeId:
     return UeId.of(SCHEMA.decode("UEID", data))
 
@@ -215,11 +215,21 @@ def values_of(parameters: Tree) -> dict[int, int | bytes]:
 
 def quick_copy(data: bytes) -> dict[int, int | bytes] | None:
     """The hot path: a message copy of short elements. At anything else, asn1tools decides."""
-    if len(data) < 3 or data[0] or data[1]:
+    places = copy_places(data, 0)
+    if places is None:
         return None
-    values: dict[int, int | bytes] = {}
-    at = 3
-    for _ in range(data[2] + 1):
+    return {
+        id_: int.from_bytes(data[place], signed=True) if is_integer else data[place]
+        for id_, (place, is_integer) in places.items()
+    }
+
+
+def copy_places(data: bytes, at: int) -> dict[int, tuple[slice, bool]] | None:
+    """Of a copy that runs to the end: each parameter's octets, and whether it is an integer."""
+    if len(data) < at + 3 or data[at] or data[at + 1]:
+        return None
+    places, count, at = {}, data[at + 2] + 1, at + 3
+    for _ in range(count):
         if data[at : at + 1] not in (b"\x00", b"\x10"):  # An id of one octet, or of two
             return None
         kind_at = at + 2 + (data[at] >> 4)
@@ -227,9 +237,8 @@ def quick_copy(data: bytes) -> dict[int, int | bytes] | None:
         if kind not in (_INTEGER, _OCTETS) or not 0 < size < 128:
             return None
         id_, at = int.from_bytes(data[at + 1 : kind_at]) + 1, kind_at + 3 + size
-        content = data[kind_at + 3 : at]
-        values[id_] = content if kind == _OCTETS else int.from_bytes(content, signed=True)
-    return values if at == len(data) else None
+        places[id_] = slice(kind_at + 3, at), kind == _INTEGER
+    return places if at == len(data) else None
 
 
 def _read_contexts(body: Tree) -> Contexts:

@@ -14,18 +14,23 @@ class _Unusual(Exception):
     pass
 
 
-class _Bits:
+class Bits:
     def __init__(self, data: bytes) -> None:
-        self._number, self._left = int.from_bytes(data), 8 * len(data)
+        self._number = int.from_bytes(data)
+        self.size = self.left = 8 * len(data)
 
     def take(self, count: int) -> int:
-        self._left -= count
-        if self._left < 0:
+        self.left -= count
+        if self.left < 0:
             raise _Unusual
-        return self._number >> self._left & (1 << count) - 1
+        return self._number >> self.left & (1 << count) - 1
+
+    def number(self, count: int) -> int:
+        """Bits that change nothing of what follows them."""
+        return self.take(count)
 
     def codes(self) -> tuple[int | None, int | None, int | None]:
-        take, given = self.take, self.take(3)
+        take, given = self.number, self.take(3)
         return (
             take(7) if given & 4 else None,
             take(7) if given & 2 else None,
@@ -35,7 +40,7 @@ class _Bits:
     def cell(self) -> Result:
         """With results on its SSB, and perhaps on that SSB's beams."""
         head = self.take(2)  # An extension, a PCI
-        pci = self.take(10) if head & 1 else None
+        pci = self.number(10) if head & 1 else None
         kinds = self.take(3)  # Beams, SSB, CSI-RS
         if head & 2 or kinds & 3 != 2:
             raise _Unusual
@@ -44,16 +49,20 @@ class _Bits:
             if self.take(2) != 2:
                 raise _Unusual
             for _ in range(self.take(6) + 1):
-                if self.take(7) & 64:
+                has_results, _ = self.take(1), self.number(6)
+                if has_results:
                     self.codes()
         return pci, *codes
 
 
 def read(data: bytes) -> tuple[int, list[Result]] | None:
     """The measurement id, and the serving cell's result followed by the neighbours'."""
-    bits = _Bits(data)
+    return read_from(Bits(data))
+
+
+def read_from(bits: Bits) -> tuple[int, list[Result]] | None:
     try:
-        head, meas_id = bits.take(10), bits.take(6) + 1
+        head, meas_id = bits.take(10), bits.number(6) + 1
         # One serving entry, of the primary cell, with neither an extension nor a best neighbour
         if head > 1 or bits.take(12):
             return None

@@ -1,24 +1,19 @@
-"""One node's MeasurementReports and events, from PCIs and codes to cells and decibels."""
+"""One node's MeasurementReports and events: which cells their PCIs mean, and what is dropped."""
 
 from collections import Counter
-from typing import Any
+from functools import partial
 
 from honor.cells import Cell, format_cell
 from honor.e2.dialects.rrc_copy import RrcDialect
-from honor.e2.levels import MAX_CODE, SCALES
-from honor.e2.rrc import QUANTITIES, CellResult, MeasurementReport
+from honor.e2.rrc.shapes import Held
 from honor.e2.ue import UeId
 from honor.events import Event, EventKind
-from honor.reports import Report, Vehicle
+from honor.reports import Vehicle
 from honor.sources.rrc.timeline import Timeline
 from honor.ues import ABSENCE_S
 
 SHOWN_S = 10.0
 MAX_NOTED_PCIS = 20
-_IN_DB = [
-    (quantity.value, {code: SCALES[quantity].to_db(code) for code in range(MAX_CODE + 1)})
-    for quantity in QUANTITIES.values()
-]
 
 
 class Measurements:
@@ -29,6 +24,9 @@ class Measurements:
         self._dropped = dropped
         self._problems: dict[str, tuple[float, str]] = {}
         self._noted: set[int] = set()
+        self._revision = -1
+        self._serving: dict[int | None, Cell] = {}
+        self._places: dict[tuple[Cell, bool], int] = {}
         self._met: dict[Vehicle, tuple[float, float]] = {}
         """When each UE was first and last heard, where new UEs are left alone."""
 
@@ -45,12 +43,17 @@ class Measurements:
         self._dropped[reason] += 1
         self._problems[reason] = self.now, problem
 
-    def serving_cell(self, report: MeasurementReport) -> Cell | None:
+    def serving_cell(self, pci: int | None) -> Cell | None:
         """Counts the report as dropped if there is none."""
-        pci, own = report.serving.pci, self.node.cells
-        cells = set(own) if pci is None else self.node.directory.pcis.cells_with(pci) & set(own)
+        pcis = self.node.directory.pcis
+        if self._revision != pcis.revision:
+            self._revision, self._serving, self._places = pcis.revision, {}, {}
+        if pci in self._serving:
+            return self._serving[pci]
+        own = self.node.cells
+        cells = set(own) if pci is None else pcis.cells_with(pci) & set(own)
         if len(cells) == 1:
-            return cells.pop()
+            return self._serving.setdefault(pci, cells.pop())
         if pci is None:
             problem = "its UEs report no serving PCI, and it has not just one cell"
         elif cells:
@@ -65,46 +68,42 @@ class Measurements:
         vehicle: Vehicle,
         ue: UeId,
         serving: Cell,
-        report: MeasurementReport,
+        report: Held,
         sent_ms: int | None = None,
-        **others: Any,
+        age_s: float = 0.0,
+        throughput_mbps: float | None = None,
+        rate_share: float | None = None,
     ) -> None:
-        """`others` are further fields of the Report, such as its age."""
-        results = {serving: report.serving}
-        if not self._is_settling(vehicle):
-            for result in report.neighbours:
-                if (cell := self._neighbour(result, serving)) is not None:
-                    results.setdefault(cell, result)
-        elif report.neighbours:
+        """`serving` is what `serving_cell` has just given."""
+        node, timeline = self.node, self._timeline
+        settling = bool(node.settling_s) and self._is_settling(vehicle)
+        if settling and report.cells > 1:
             self._dropped["new_ue"] += 1
-        for place, (name, in_db) in enumerate(_IN_DB, 1):
-            others[name] = {c: in_db[r[place]] for c, r in results.items() if r[place] in in_db}  # type: ignore[index]
-        kind = self.node.kind_of(report.meas_id)
-        made = Report(vehicle, (serving,), kind=kind, **others)
-        self._timeline.add(self.node.name, made, ue, sent_ms)
+        place = self._places.get((serving, settling))
+        if place is None:
+            resolve = None if settling else partial(self._neighbour, serving)
+            place = timeline.neighbours.place(node.name, serving, resolve)
+            self._places[serving, settling] = place
+        at_ms, kind = timeline.time_ms(node.name, sent_ms, age_s), node.kind_of(report.meas_id)
+        timeline.add_report((at_ms, vehicle, place, kind, report, throughput_mbps, rate_share), ue)
 
     def happened(self, event: Event, ue: UeId, sent_ms: int | None = None) -> None:
         if event.kind in (EventKind.ATTACH, EventKind.RELEASE):
             self._met.pop(event.vehicle, None)
-        self._timeline.add(self.node.name, event, ue, sent_ms)
+        at_ms = self._timeline.time_ms(self.node.name, sent_ms, event.age_s)
+        self._timeline.add_event(at_ms, event, ue)
 
     def _is_settling(self, vehicle: Vehicle) -> bool:
-        if not self.node.settling_s:
-            return False
         first, _ = self._met.get(vehicle, (self.now, None))
         self._met[vehicle] = first, self.now
         return self.now - first < self.node.settling_s
 
-    def _neighbour(self, result: CellResult, serving: Cell) -> Cell | None:
-        node, pci = self.node, result.pci
+    def _neighbour(self, serving: Cell, pci: int | None) -> Cell | str:
+        node = self.node
         cells = set() if pci is None else node.directory.pcis.candidates(pci, serving)
         if len(cells) == 1:
             (cell,) = cells
-            if node.crosses_gnbs or cell in node.cells:
-                return cell
-            self._dropped["other_gnb"] += 1
-            return None
-        self._dropped["ambiguous_pci" if cells else "unknown_pci"] += 1
+            return cell if node.crosses_gnbs or cell in node.cells else "other_gnb"
         if pci is not None and pci not in self._noted and len(self._noted) < MAX_NOTED_PCIS:
             self._noted.add(pci)
             cause = (
@@ -113,7 +112,7 @@ class Measurements:
                 else "is of no known cell: add it to `pcis` if it is one of the node's"
             )
             node.note(f"UEs of {node.name} report the PCI {pci}, which is no target. It {cause}")
-        return None
+        return "ambiguous_pci" if cells else "unknown_pci"
 
 
 def _named(cells: set[Cell]) -> str:

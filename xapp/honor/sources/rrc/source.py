@@ -15,11 +15,14 @@ from honor.e2.dialects.ocudu import Ocudu
 from honor.e2.dialects.rrc_copy import RrcDialect
 from honor.e2.e2ap.messages import Indication
 from honor.e2.pcis import Origin
+from honor.e2.rc import copies
+from honor.e2.rrc.shapes import Held
 from honor.events import Event
 from honor.ric.interface import E2Message
 from honor.sources.entries import Cells, Entry, Feed, Happened, Measured, Skipped, Stack
 from honor.sources.forwarder import POLL_S, Forwarded, open_file
 from honor.sources.interface import Arrival, Source
+from honor.sources.rrc.arrays import Neighbours
 from honor.sources.rrc.measurements import Measurements
 from honor.sources.rrc.timeline import Timeline
 from honor.sources.rrc_copy import RrcCopies
@@ -59,11 +62,13 @@ class RrcSource(Source):
     ) -> None:
         """`heard` gets each usable indication, and the name of a node whose file can be read."""
         self._period_ms = period_ms
-        self._timeline = Timeline(period_ms, deadline_s, wall)
+        self._timeline = Timeline(period_ms, deadline_s, wall, Neighbours(dropped))
         self._heard = heard
         self._dropped = dropped
         self._feed_of = feed_of
         self._readers: dict[str, _Reader] = {}
+        self._timed: dict[str, _Reader] = {}
+        """Those that have work to do even while no indication comes."""
         self._waiting: deque[E2Message] = deque(maxlen=MAX_WAITING)
         self._polled_at = 0.0
 
@@ -75,6 +80,8 @@ class RrcSource(Source):
         measurements = Measurements(node, self._timeline, self._dropped)
         feed = self._feed_of(node)
         reader = self._readers[node.name] = _Reader(measurements, RrcCopies(measurements), feed)
+        if feed or node.settling_s:
+            self._timed[node.name] = reader
         self._timeline.join(node.name, lambda: node.cells, stamps=node.stamps)
         for entry in feed.read() if feed else ():  # So that its cells are known before its UEs.
             self._take(reader, entry)
@@ -92,13 +99,14 @@ class RrcSource(Source):
     def poll(self, now: float) -> list[Arrival]:
         self._polled_at = now
         self._timeline.advance(now)
-        for reader in self._readers.values():
+        for reader in self._timed.values():
             reader.measurements.advance(now)
         while self._waiting:
             message = self._waiting.popleft()
-            if message.node in self._readers:
-                self._read(self._readers[message.node], message)
-        for name, reader in self._readers.items():
+            if sender := self._readers.get(message.node):
+                sender.measurements.now = now
+                self._read(sender, message)
+        for name, reader in self._timed.items():
             if reader.feed:
                 for entry in reader.feed.read():
                     self._take(reader, entry)
@@ -109,12 +117,13 @@ class RrcSource(Source):
 
     @property
     def due_at(self) -> float | None:
-        if any(reader.feed for reader in self._readers.values()):
+        if any(reader.feed for reader in self._timed.values()):
             return min(self._polled_at + POLL_S, self._timeline.due_at or float("inf"))
         return self._timeline.due_at
 
     def forget(self, node: str) -> None:
         reader = self._readers.pop(node, None)
+        self._timed.pop(node, None)
         if reader and reader.feed:
             reader.feed.close()
         self._timeline.leave(node)
@@ -128,22 +137,30 @@ class RrcSource(Source):
         return {name: text for name, text in found.items() if text}
 
     def _read(self, reader: _Reader, message: E2Message) -> None:
-        node = reader.measurements.node
+        shape = copies.known_shape(message.pdu)
         try:
-            with boundary("not a valid report"):
-                indication = e2ap.decode(message.pdu)
-                if not isinstance(indication, Indication):
-                    raise E2Error("it is no indication")
-                if indication.function == node.report_function:
-                    reader.copies.take(indication)
-                elif node.stamps:
-                    time_ms = kpm.ntp_time_ms(kpm.decode_header(indication.header))
-                    self._timeline.heartbeat(node.name, time_ms)
+            if shape and shape.function == reader.measurements.node.report_function:
+                reader.copies.take_known(message.pdu, shape)
+            else:
+                self._decode(reader, message.pdu)
         except E2Error as error:
             self._dropped["undecodable"] += 1
             log.warning("Skipped a message of %s: %s", message.node, error)
         else:
             self._heard(message)
+
+    def _decode(self, reader: _Reader, pdu: bytes) -> None:
+        node = reader.measurements.node
+        with boundary("not a valid report"):
+            indication = e2ap.decode(pdu)
+            if not isinstance(indication, Indication):
+                raise E2Error("it is no indication")
+            if indication.function == node.report_function:
+                reader.copies.take(indication)
+                copies.learn_shape(pdu)
+            elif node.stamps:
+                time_ms = kpm.ntp_time_ms(kpm.decode_header(indication.header))
+                self._timeline.heartbeat(node.name, time_ms)
 
     def _take(self, reader: _Reader, entry: Entry) -> None:
         out, node = reader.measurements, reader.measurements.node
@@ -158,5 +175,6 @@ class RrcSource(Source):
                 target = () if nci is None else (nr_cgi(node.plmn, nci),)
                 out.happened(Event(kind, vehicle, (), target, age_s), ue)
             case Measured(number, report, age_s) if isinstance(node, Oai | Ocudu):
-                if not reader.copies.names_ues and (cell := out.serving_cell(report)) is not None:
-                    out.measured(*node.identify(number), cell, report, age_s=age_s)
+                cell = None if reader.copies.names_ues else out.serving_cell(report.serving.pci)
+                if cell is not None:
+                    out.measured(*node.identify(number), cell, Held.of(report), age_s=age_s)

@@ -11,13 +11,15 @@ from math import inf
 from honor.cells import Cell
 from honor.e2.ue import UeId
 from honor.events import Event
-from honor.reports import Report, ReportKind, Vehicle
+from honor.reports import ReportKind, Vehicle
 from honor.snapshot import Snapshot
 from honor.sources.interface import Arrival
+from honor.sources.rrc.arrays import Measured, Neighbours, reports_of
 
 SILENT_PERIODS = 3
 SET_BACK_MS = 5000
 """A stamp that is older by less was only overtaken on its way."""
+_EVENT = ReportKind.EVENT
 
 
 @dataclass(slots=True)
@@ -29,7 +31,10 @@ class _Node:
 
 
 class Timeline:
-    def __init__(self, period_ms: int, deadline_s: float, wall: Callable[[], float]) -> None:
+    def __init__(
+        self, period_ms: int, deadline_s: float, wall: Callable[[], float], neighbours: Neighbours
+    ) -> None:
+        self.neighbours = neighbours
         self._period_ms = period_ms
         self._deadline_s = deadline_s
         self._wall = wall
@@ -37,8 +42,10 @@ class Timeline:
         self._stamped = True
         self._epoch_ms: int | None = None
         self._now = 0.0
+        self._clock_ms = 0
         self._last_ms: int | None = None
-        self._held: list[tuple[int, Report | Event]] = []
+        self._reports: list[Measured] = []
+        self._events: list[tuple[int, Event]] = []
         self._ue_ids: dict[Vehicle, UeId] = {}
         self._urgent = False
         self._opened_at = inf
@@ -56,20 +63,30 @@ class Timeline:
         self._now = now
         if self._epoch_ms is None:
             self._epoch_ms = round((self._wall() - now) * 1000)
+        self._clock_ms = self._epoch_ms + round(now * 1000)
 
-    def add(self, node: str, item: Report | Event, ue: UeId, sent_ms: int | None = None) -> None:
-        """The item's age counts from `sent_ms`, or else from now."""
-        if not self._stamped:
-            sent_ms = self._clock_ms()
-        elif sent_ms is None:
-            sent_ms = self._nodes[node].stamp_ms or self._clock_ms()
-        self._stamp(self._nodes[node], sent_ms)
-        self._held.append((sent_ms - round(item.age_s * 1000), item))
-        self._ue_ids[item.vehicle] = ue
-        self._urgent |= isinstance(item, Report) and item.kind is ReportKind.EVENT
+    def time_ms(self, node: str, sent_ms: int | None, age_s: float) -> int:
+        """Of a report or event that has just come. Its age counts from `sent_ms`, or from now."""
+        if self._stamped:
+            if sent_ms is None:
+                sent_ms = self._nodes[node].stamp_ms or self._clock_ms
+            self._stamp(self._nodes[node], sent_ms)
+        else:
+            sent_ms = self._clock_ms
         if self.due_at is None:
             left_s = (-sent_ms % self._period_ms or self._period_ms) / 1000
             self.due_at = self._now + left_s + self._deadline_s * self._stamped
+        return sent_ms - round(age_s * 1000) if age_s else sent_ms
+
+    def add_report(self, report: Measured, ue: UeId) -> None:
+        self._reports.append(report)
+        self._ue_ids[report[1]] = ue
+        if report[3] is _EVENT:
+            self._urgent = True
+
+    def add_event(self, at_ms: int, event: Event, ue: UeId) -> None:
+        self._events.append((at_ms, event))
+        self._ue_ids[event.vehicle] = ue
 
     def heartbeat(self, node: str, sent_ms: int) -> None:
         """The node has sent all that it had at the end of a period."""
@@ -93,7 +110,7 @@ class Timeline:
             awaited = any((node.heartbeat_ms or 0) < end_ms for node in live.values())
             complete = is_new and not awaited
         else:
-            time_ms, complete = self._clock_ms(), False
+            time_ms, complete = self._clock_ms, False
             time_ms -= 0 if self._urgent else time_ms % self._period_ms
         if not (self._urgent or complete or overdue):
             return None
@@ -106,12 +123,10 @@ class Timeline:
             self._now + 2 * self._period_ms / 1000,
             partial=overdue and awaited,
         )
-        self._last_ms, self._held, self._ue_ids, self._urgent = time_ms, [], {}, False
+        self._reports, self._events, self._ue_ids = [], [], {}
+        self._last_ms, self._urgent = time_ms, False
         self._opened_at, self.due_at = inf, None
         return arrival
-
-    def _clock_ms(self) -> int:
-        return (self._epoch_ms or 0) + round(self._now * 1000)
 
     @staticmethod
     def _stamp(node: _Node, sent_ms: int) -> None:
@@ -126,17 +141,16 @@ class Timeline:
         return {n: node for n, node in self._nodes.items() if (node.heartbeat_ms or 0) >= oldest_ms}
 
     def _snapshot(self, time_ms: int, live: Mapping[str, _Node]) -> Snapshot:
-        items = [
-            replace(item, age_s=max(time_ms - at_ms, 0) / 1000)
-            for at_ms, item in sorted(self._held, key=lambda pair: pair[0])
+        events = [
+            replace(event, age_s=max(time_ms - at_ms, 0) / 1000)
+            for at_ms, event in sorted(self._events, key=lambda pair: pair[0])
         ]
-        reports = [item for item in items if isinstance(item, Report)]
         slot, offset_ms = divmod(time_ms, self._period_ms)
         return Snapshot(
             slot,
             tuple(sorted({cell for node in live.values() for cell in node.cells()})),
-            sorted(reports, key=lambda report: report.vehicle),
-            events=tuple(item for item in items if isinstance(item, Event)),
+            reports_of(self._reports, time_ms, self.neighbours),
+            events=tuple(events),
             offset_s=offset_ms / 1000,
             lists_all=False,
         )
