@@ -31,6 +31,7 @@ class Quantity(StrEnum):
 
 
 QUANTITIES = tuple(Quantity)
+_LINK = np.dtype((np.void, 8 * len(QUANTITIES)))  # All of them as one item, which copies faster
 NOISE_DBM = -122.0
 """RSRP less this is an SNR: the thermal noise of one 30 kHz subcarrier, and a 7 dB noise figure."""
 _LEVEL_OFFSETS_DB = np.array([0.0, -NOISE_DBM, 0.0])
@@ -146,7 +147,8 @@ class Reports:
         cells[:, 0] = serving[:, 0]
         at = row * shape[1] + column  # One flat index is faster than two.
         cells.ravel()[at], cell_age_s.ravel()[at] = cell, measured.age_s[order]
-        values.reshape(-1, len(QUANTITIES))[at] = measured.values.take(order, axis=0)
+        taken = measured.values.take(order, axis=0).astype(float, copy=False)
+        values.view(_LINK).ravel()[at] = taken.view(_LINK).ravel()
         return Reports(vehicle, serving, kind, age_s, scalars, cells, values, cell_age_s)
 
     @staticmethod
@@ -247,6 +249,9 @@ class Reports:
         row = at // self.cells.shape[1]
         return Measurements(row, self.cells.take(at), values, self.cell_age_s.take(at))
 
+    def serving_of(self, row: int) -> tuple[Cell, ...]:
+        return _unpadded(self.serving[row].tolist())
+
     @cached_property
     def serving_cells(self) -> list[tuple[Cell, ...]]:
         return cell_tuples(self.serving)
@@ -301,7 +306,11 @@ def cell_tuples(serving: Ids) -> list[tuple[Cell, ...]]:
     """The reverse of `padded`. The UEs of a cell share one tuple, which is quick to compare."""
     if serving.shape[1] == 1:
         return list(map(_alone, serving.ravel().tolist()))
-    return [tuple(row[: row.index(NO_CELL)] if NO_CELL in row else row) for row in serving.tolist()]
+    return list(map(_unpadded, serving.tolist()))
+
+
+def _unpadded(cells: list[Cell]) -> tuple[Cell, ...]:
+    return tuple(cells[: cells.index(NO_CELL)] if NO_CELL in cells else cells)
 
 
 def rows_with(links: Mask) -> Indices:
@@ -310,7 +319,7 @@ def rows_with(links: Mask) -> Indices:
     return np.bincount(at // links.shape[1]).nonzero()[0] if len(at) else at
 
 
-def among(ids: Ids, chosen: Container[int]) -> Mask:
+def among(ids: Ids, chosen: Container[Any]) -> Mask:
     """As `np.isin` for a row of ids, but in linear time, and quick when they are few."""
     return np.fromiter(map(chosen.__contains__, ids.tolist()), np.bool_, len(ids))
 

@@ -5,7 +5,6 @@ word. Many sources have no such events, and a network may hand an id on at once.
 returns after a missed report is also another UE if its levels cannot be those of the one that left.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count, repeat
@@ -43,8 +42,8 @@ class Update:
     """Each change once, with its source, whether an event said so or only the reports show it."""
     returned: list[Ue] = field(default_factory=list)
     """Those that showed up on another cell after a missed report."""
-    ignored: Counter[str] = field(default_factory=Counter)
-    """Reports and events that were not taken, by reason."""
+    ignored: list[str] = field(default_factory=list)
+    """The reason for each report or event that was not taken."""
 
     @property
     def ues(self) -> list[Ue]:
@@ -157,15 +156,15 @@ class UeTable:
         """Returns its UE's index, or 0 if it is ignored."""
         reports = snapshot.reports
         vehicle, age_s = reports.vehicle.item(row), reports.age_s.item(row)
-        serving, time_s = reports.serving_cells[row], seconds(self.now_s - age_s)
+        serving, time_s = reports.serving_of(row), seconds(self.now_s - age_s)
         if not serving:
-            update.ignored["no_serving_cell"] += 1
+            update.ignored.append("no_serving_cell")
             return 0
         ue = self.get(vehicle)
         presence = ue.presence if ue else Presence.RELEASED
         released = presence is Presence.RELEASED
         if ue and (time_s <= ue.seen_s if released else time_s < ue.seen_s):
-            update.ignored["overtaken"] += 1
+            update.ignored.append("overtaken")
             return 0
         # Out of phase, the old node lists a UE once more, for the period in which it left.
         if (
@@ -174,7 +173,7 @@ class UeTable:
             and time_s < ue.listed_until_s
             and ue.serving[0] not in snapshot.cells
         ):
-            update.ignored["overtaken"] += 1
+            update.ignored.append("overtaken")
             return 0
         cadence = ue.cadence if ue else None
         missed = presence is Presence.MISSING or (cadence and cadence.overdue(time_s))
@@ -219,10 +218,10 @@ class UeTable:
                 self._attach(event, update)
             return
         if ue and time_s < ue.since_s:  # It is of the UE that had this id before.
-            update.ignored["overtaken"] += 1
+            update.ignored.append("overtaken")
             return
         if ue and kind in FAILURES and time_s == ue.failed_s:
-            update.ignored["repeated_event"] += 1
+            update.ignored.append("repeated_event")
             return
         if ue is None or ue.presence is Presence.RELEASED:
             if kind is EventKind.RELEASE or not (start := event.source or event.target):
@@ -269,7 +268,7 @@ def _is_another(ue: Ue, reports: Reports, row: int, time_s: float) -> bool:
     if last_report is None or all(map(isnan, reports.values[row, 0].tolist())):
         return False
     before, after = _heard(*last_report), _heard(reports, row)
-    serving = reports.serving_cells[row][0]
+    serving = reports.serving.item(row, 0)
     if not before or serving not in after:
         return False
     best, drift_db = max(before, key=before.__getitem__), JUMP_DB_PER_S * (time_s - ue.seen_s)

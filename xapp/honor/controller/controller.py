@@ -104,7 +104,7 @@ class Controller:
         if vetting.dropped:
             self.counts.dropped += vetting.dropped
         sent, withheld = ((), controls) if self.rules.decide_only else (self._send(controls), ())
-        new = self._withhold(withheld)
+        new = self._withhold(withheld) if withheld or self._last_withheld else ()
         return Decision(
             known, sent, withheld, new, outcomes, events, vetting.dropped, fallbacks, error
         )
@@ -117,7 +117,7 @@ class Controller:
             self.counts.outcomes.update(outcome.value for _, outcome in outcomes)
             self._alarms.settled(outcomes, now_s)
         if update.ignored:
-            self.counts.ignored_reports += update.ignored
+            self.counts.ignored_reports.update(update.ignored)
         for cell in snapshot.cells:
             if cell not in self._cells:
                 self._cells[cell] = Cadence(slot_s)
@@ -247,11 +247,11 @@ class Controller:
         )
 
     def _preferring(self, known: Snapshot) -> Snapshot:
-        road, limits = self.policy.road, known.limits
-        unwanted = self._preferred.unwanted(self.rules.preferences, known, road, self._ues.now_s)
+        road, limits, ues, now_s = self.policy.road, known.limits, self._connected, self._ues.now_s
+        unwanted = self._preferred.unwanted(self.rules.preferences, known, ues.load, road, now_s)
         if not unwanted:
             return known
-        current = self._connected.association
+        current = ues.association
         barred = limits.barred.union((v, cell) for v, cell in unwanted if cell not in current[v])
         return replace(known, limits=replace(limits, barred=barred, unwanted=unwanted))
 

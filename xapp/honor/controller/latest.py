@@ -113,9 +113,9 @@ def _mixed(old: Reports, new: Reports, new_row: Indices, limit_s: Floats) -> Rep
     cell, values, age_s = map(np.concatenate, zip(held[1:], fresh[1:], strict=True))
     taken = ((report >= last_complete[row]) & (age_s <= limit_s[row])).nonzero()[0]
     # The last entry for a cell wins, but never one with a poorer quantity than an earlier one.
-    missing = np.isnan(values.take(taken, axis=0).T, order="C").view(np.int8)
+    missing = np.isnan(values).view(np.int8).T
     poorness = missing[0] * (1 + missing[1] * (1 + missing[2]))
-    taken = taken[(-poorness).argsort(kind="stable")]
+    taken = taken[(-poorness[taken]).argsort(kind="stable")]
     measured = Measurements(row[taken], cell[taken], values.take(taken, axis=0), age_s[taken])
     return Reports.from_arrays(old.vehicle, old.serving, old.kind, old.age_s, old.scalars, measured)
 

@@ -54,8 +54,10 @@ class PendingHandovers:
     def age_s(self, vehicle: Vehicle, now_s: float) -> float:
         return now_s - self._sent[vehicle].time_s if vehicle in self._sent else 0.0
 
-    def promised(self) -> Counter[Cell]:
+    def promised(self) -> Mapping[Cell, int]:
         """Each may yet happen, so it holds one seat on every cell that it joins."""
+        if not self._sent:
+            return {}
         return Counter(cell for sent in self._sent.values() for cell in _joined(sent.control))
 
     def barred(self, now_s: float) -> frozenset[tuple[Vehicle, Cell]]:

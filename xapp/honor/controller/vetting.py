@@ -45,7 +45,7 @@ class Vetting:
             self._refuse(f"`decide` returned {intended!r:.60}, not the cells for each vehicle")
             return {}
         moves = {}
-        # Most vehicles stay, and `association_of` gave the policy the very tuples that we have.
+        # Most vehicles stay, and our own policies give for those the very tuples that we have.
         now = map(self.current.get, intended, repeat(object()))
         for vehicle, cells in compress(intended.items(), map(is_not, intended.values(), now)):
             if vehicle in settled or (

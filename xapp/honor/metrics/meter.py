@@ -11,13 +11,12 @@ from honor.metrics.figures import CellPair, PairMetrics, RunMetrics
 from honor.metrics.mobility import Mobility
 from honor.metrics.occupancy import Occupancy
 from honor.metrics.tally import Tallies
-from honor.reports import SCALARS, Reports
+from honor.reports import Reports
 from honor.snapshot import Snapshot
 from honor.ue_state import Presence
 from honor.ues import UeTable, Update
 
 MAX_PAIRS = 20_000
-_RATES = [SCALARS.index("throughput_mbps"), SCALARS.index("rate_share")]
 _FOLLOWED = np.dtype(
     [
         ("counted_slot", np.int64),  # The last in which the UE is known to have been there.
@@ -95,12 +94,12 @@ class Meter:
 
     def _add_rates(self, reports: Reports, update: Update) -> None:
         """Each report weighs as much as the time that it covers."""
-        rates = reports.scalars[:, _RATES].take(update.rows, axis=0)
-        given = np.isfinite(rates)
-        if not np.count_nonzero(given):
+        mbps, share = reports.scalar("throughput_mbps"), reports.scalar("rate_share")
+        if not np.count_nonzero(rated := np.isfinite(mbps) | np.isfinite(share)):
             return
-        rated = given[:, 0] | given[:, 1]
-        at, time_s = update.indices[rated], self._ues.now_s - reports.age_s[update.rows[rated]]
+        rated = rated[update.rows]
+        at, rows = update.indices[rated], update.rows[rated]
+        time_s = self._ues.now_s - reports.age_s[rows]
         tally, rate_s = self._followed["tally"], self._followed["rate_s"]
         for index in at[tally[at] < 0].tolist():
             tally[index] = self._tallies.of(self._mobility[index].arrival)[1].number
@@ -109,7 +108,7 @@ class Meter:
         again = (at[order[1:]] == at[order[:-1]]).nonzero()[0]  # A UE's second report, or third
         since_s[order[again + 1]], rate_s[at] = time_s[order[again]], time_s
         covered_s = np.where(time_s > since_s, time_s - since_s, self._slot_s)
-        self._tallies.rates.add(tally[at], rates[rated, 0], rates[rated, 1], covered_s)
+        self._tallies.rates.add(tally[at], mbps[rows], share[rows], covered_s)
 
     def add_packets(self, reports: Reports) -> None:
         """Part of `add`. Alone, it is for reports that repeat who is where."""

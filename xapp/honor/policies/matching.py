@@ -4,7 +4,9 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
+from operator import gt
 
 import numpy as np
 
@@ -47,12 +49,29 @@ def triggered_scores(lead: Floats, fired: Mask, serving: Indices | None = None) 
     return scores
 
 
+class _Primaries:
+    """Each vehicle's primary cell. Between two event reports, that seldom changes."""
+
+    def __init__(self, reports: Reports) -> None:
+        self._vehicle, self._cell = reports.vehicle, reports.cells[:, :1]
+        self.key = self._vehicle.tobytes(), self._cell.tobytes()
+
+    @cached_property
+    def association(self) -> dict[Vehicle, tuple[Cell, ...]]:
+        return dict(zip(self._vehicle.tolist(), cell_tuples(self._cell), strict=True))
+
+    @cached_property
+    def load(self) -> Counter[Cell]:
+        return Counter(self._cell.ravel().tolist())
+
+
 class ScoringPolicy(Policy):
     """It scores only the cells that each vehicle measured, so a longer road costs it no more."""
 
     def __init__(self, road: Road) -> None:
         super().__init__(road)
         self._last: tuple[Reports, Floats] | None = None
+        self._primaries = _Primaries(Reports.of(()))
 
     @abstractmethod
     def measured_scores(self, snapshot: Snapshot) -> Floats:
@@ -63,9 +82,7 @@ class ScoringPolicy(Policy):
         limits = snapshot.limits
         if self.fallbacks:
             limits = replace(limits, pinned=limits.pinned.union(self.fallbacks))
-        moves, reports = self.moves(snapshot.cells, limits), snapshot.reports
-        staying = cell_tuples(reports.cells[:, :1])
-        return dict(zip(reports.vehicle.tolist(), staying, strict=True)) | moves
+        return self._primaries_of(snapshot.reports).association | self.moves(snapshot.cells, limits)
 
     def score(self, snapshot: Snapshot) -> None:
         """The first half of `decide`."""
@@ -78,9 +95,14 @@ class ScoringPolicy(Policy):
         if self._last is None:
             return {}
         reports, scores = self._last
+        if np.count_nonzero(np.isfinite(scores[:, 0])) < len(scores):
+            raise ValueError("the score of a vehicle's serving cell is not a finite number")
+        load = self._primaries_of(reports).load
+        overfull = any(map(gt, load.values(), map(self.road.seats, load)))
+        tempted = np.count_nonzero(scores > scores[:, :1])
+        if not (overfull or tempted or limits.draining or limits.unwanted):
+            return {}
         scores = _within(limits, reports, scores)
-        load = Counter(reports.cells[:, 0].tolist())
-        overfull = any(ues > self.road.seats(cell) for cell, ues in load.items())
         wishing = rows_with(scores > scores[:, :1])
         if not (overfull or len(wishing)):
             return {}
@@ -127,13 +149,16 @@ class ScoringPolicy(Policy):
             if level_db > NOT_HEARD and score > -LAST_RESORT / 2
         }
 
+    def _primaries_of(self, reports: Reports) -> _Primaries:
+        if (primaries := _Primaries(reports)).key != self._primaries.key:
+            self._primaries = primaries
+        return self._primaries
+
 
 def _within(limits: Limits, reports: Reports, scores: Floats) -> Floats:
     """-inf for a link that is too weak or barred, or whose vehicle must stay or lacks its own."""
-    level_db, vehicles, finite = reports.level_db, reports.vehicle, np.isfinite(scores)
-    if np.count_nonzero(finite[:, 0]) < len(scores):
-        raise ValueError("the score of a vehicle's serving cell is not a finite number")
-    allowed = (level_db >= limits.usable_db) & finite
+    level_db, vehicles = reports.level_db, reports.vehicle
+    allowed = (level_db >= limits.usable_db) & np.isfinite(scores)
     allowed[np.isnan(level_db[:, 0])] = False
     if limits.pinned:
         allowed[among(vehicles, limits.pinned)] = False

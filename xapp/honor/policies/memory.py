@@ -11,6 +11,8 @@ from honor.snapshot import Snapshot, seconds
 from honor.ues import ABSENCE_S
 
 _NO_LINK = -2
+_FEW_UES = 8
+"""Looking up the links of so few is quicker than finding out whose have changed."""
 _HALF_STEP_S = 5e-5  # of `seconds`
 
 
@@ -108,23 +110,23 @@ class LinkMemory:
 
     def _rebuild(self, cells: Ids, recalled: Recalled) -> None:
         (count, width), absent = cells.shape, recalled.absent
-        links = self._starts[recalled.rows, None] + np.arange(width)
-        before = self._cells.take(recalled.rows, axis=0)
-        wider = width > before.shape[1]
-        rows = np.arange(count) if wider else rows_with(cells != before[:, :width])
-        links[rows] = self._links(cells[rows], recalled.rows[rows])
-
+        if count <= _FEW_UES or width > self._cells.shape[1]:
+            links = self._links(cells, recalled.rows)
+        else:
+            links = self._starts[recalled.rows, None] + np.arange(width)
+            rows = rows_with(cells != self._cells[:, :width].take(recalled.rows, axis=0))
+            links[rows] = self._links(cells[rows], recalled.rows[rows])
+        # The UEs that may yet return follow, each with as many links as it had.
         away = self._cells[absent]
-        away = away[:, : np.count_nonzero((away != _NO_LINK).any(axis=0))]
-        offsets = np.arange(away.shape[1])
-        links_away = np.where(away == _NO_LINK, -1, self._starts[absent, None] + offsets)
-        kept = np.concatenate([links.ravel(), links_away.ravel(), [-1]])
-        self._values, self._shape = self._values.take(kept, axis=1), (count, width)
-        self._starts = np.concatenate(
-            [np.arange(count) * width, cells.size + np.arange(len(absent) + 1) * len(offsets)]
-        )
-        self._cells = np.full((len(self._starts), max(width, len(offsets))), _NO_LINK)
-        self._cells[:count, :width], self._cells[count:-1, : len(offsets)] = cells, away
+        linked = away != _NO_LINK
+        sizes = np.add.reduce(linked, axis=1)
+        links_away = (self._starts[absent, None] + np.arange(away.shape[1]))[linked]
+        self._values = self._values.take(np.concatenate([links.ravel(), links_away, [-1]]), axis=1)
+        starts = np.arange(0, cells.size + 1, width), cells.size + sizes.cumsum()
+        self._starts, self._shape = np.concatenate(starts), (count, width)
+        widest = max(sizes.tolist(), default=0)
+        self._cells = np.full((len(self._starts), max(width, widest)), _NO_LINK)
+        self._cells[:count, :width], self._cells[count:-1, :widest] = cells, away[:, :widest]
 
     def _links(self, cells: Ids, stored_rows: Indices) -> Indices:
         """Where in `_values` each link is, or -1. The UEs are the last axis, which is quickest."""
