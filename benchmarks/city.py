@@ -11,6 +11,7 @@ import numpy as np
 from honor.cells import SLOT_S, simulated_cell
 
 SPACING_M = 300
+BLOCKAGE_DB, BADLY_SERVED_DB = 40, 10
 SHADOWING_DB, SHADOWING_M, NOISE_DB = 4.0, 30.0, 1.0
 _AROUND = np.mgrid[-1:3, -1:3].reshape(2, 1, 16)
 
@@ -22,7 +23,9 @@ class City:
             raise SystemExit(f"{cells} cells make no grid of at least 4 by 4")
         self.cells = [simulated_cell(index) for index in range(cells)]
         self.vehicles = range(1, ues + 1)
-        self.handovers = 0
+        self.handovers = self.badly_served = 0
+        self.blocked = np.full((ues, 1), -1)
+        """The cell that a building hides from each UE."""
         self._grid = np.array([rows, cells // rows])[:, None, None]
         chance = self._chance = np.random.default_rng(0)
         self._at = chance.random((2, ues, 1)) * self._grid
@@ -44,7 +47,9 @@ class City:
         own[lost, level_db[lost].argmax(axis=1)] = True
         self.serving = around[own]
         order = np.argsort(np.where(own, -np.inf, -level_db), axis=1)[:, :heard]
-        return np.take_along_axis(around, order, 1), np.take_along_axis(level_db, order, 1)
+        level_db = np.take_along_axis(level_db, order, 1)
+        self.badly_served += np.count_nonzero(level_db[:, 1] - level_db[:, 0] > BADLY_SERVED_DB)
+        return np.take_along_axis(around, order, 1), level_db
 
     def hand_over(self, vehicle, cell):
         self.serving[vehicle - 1] = self._places[cell]
@@ -60,7 +65,7 @@ class City:
         waves = np.sin((self._phase + self._cell_phase[around]).astype(np.float32))
         noise = self._chance.standard_normal(around.shape, np.float32)
         level_db = 95 - 17.5 * np.log10(distance_m2) + 2**0.5 * SHADOWING_DB * waves
-        return around, level_db + NOISE_DB * noise
+        return around, level_db + NOISE_DB * noise - BLOCKAGE_DB * (around == self.blocked)
 
 
 @cache

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 from asn1tools.codecs.ber import encode_real
-from city import sized
+from city import BLOCKAGE_DB, sized
 
 from honor.cells import TEST_PLMN
 from honor.e2 import e2ap, kpm, profile, rrc
@@ -149,18 +149,25 @@ class RrcNodes:
         city = self._city
         self.heard, self.snr_db = city.measure(1 + rrc.MAX_NEIGHBOURS)
         messages = self._rrc(self.heard, self.snr_db, PERIODIC_ID)
-        copies = zip(city.serving.tolist(), messages, self._ue_ids, strict=True)
-        frames = [self._frame(feeder, *copy) for copy in copies]
-        return [frames[phase :: self.PHASES] for phase in range(self.PHASES)]
+        self._undisturbed = np.ones(len(messages), bool)
+        return [self._phase(feeder, messages, phase) for phase in range(self.PHASES)]
+
+    def _phase(self, feeder, messages, phase):
+        """A UE that has moved or lost its cell since the slot began has nothing more to say."""
+        city, rows = self._city, slice(phase, None, self.PHASES)
+        still = (city.serving[rows] == self.heard[rows, 0]) & self._undisturbed[rows]
+        copies = zip(city.serving[rows].tolist(), messages[rows], self._ue_ids[rows], strict=True)
+        yield from (self._frame(feeder, *copy) for copy in itertools.compress(copies, still))
 
     def event(self, feeder, row):
         """The report of a UE that has just lost its cell behind a building."""
-        snr_db = self.snr_db[[row]] - 40 * (self.heard[[row]] == self._city.serving[row])
+        self._city.blocked[row], self._undisturbed[row] = self._city.serving[row], False
+        snr_db = self.snr_db[[row]] - BLOCKAGE_DB * (self.heard[[row]] == self._city.serving[row])
         (message,) = self._rrc(self.heard[[row]], snr_db, EVENT_ID)
         return self._frame(feeder, int(self._city.serving[row]), message, self._ue_ids[row])
 
     def check(self, feeder):
-        frame, cell = self.slot(feeder, 0)[0][0], self._city.cells[self._city.serving[0]]
+        frame, cell = next(self.slot(feeder, 0)[0]), self._city.cells[self._city.serving[0]]
         copy = e2ap.decode(frame[len(feeder.frame(cell, b"")) :])
         ((ue, values),) = reports.decode_message(copy.message)
         report = rrc.from_results(rrc.results_tree(values[reports.RRC_MESSAGE]))

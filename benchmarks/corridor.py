@@ -13,7 +13,7 @@ import time
 from bisect import bisect
 
 import numpy as np
-from feeder import cpu_s, feeding, memory_mib, our_xapp
+from feeder import counts_in, cpu_s, feeding, memory_mib, our_xapp
 from long_road import LongRoad, measurements
 
 from honor.cells import SLOT_S
@@ -53,11 +53,11 @@ async def measure(rsus, seconds):
             road, first_slot = LongRoad(feeder), round(time.time() / SLOT_S)
             gc.freeze()
             await play(road, feeder, xapp, slots[:WARM_UP_SLOTS], first_slot)
-            before, road.handovers = await feeder.counts(), 0
+            before, road.handovers = counts_in(await feeder.metrics()), 0
             costs_ms, delays_ms, took_s = await play(
                 road, feeder, xapp, slots[WARM_UP_SLOTS:], first_slot + WARM_UP_SLOTS
             )
-            after = await feeder.counts()
+            after = counts_in(await feeder.metrics())
             resident_mib = memory_mib(xapp.pid)
     in_time, partial = (
         round(after[key] - before[key])

@@ -10,18 +10,22 @@ import gc
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 from city import City
 from city_nodes import KpmNodes, RrcNodes
-from feeder import HONOR_XAPP, cpu_s, feeding, memory_mib, our_xapp
+from feeder import HONOR_XAPP, counts_in, cpu_s, feeding, memory_mib, our_xapp
 
 from honor.cells import SLOT_S
 
 WARM_UP_SLOTS = 50
-STAGED_XAPP = [sys.executable, Path(__file__).with_name("stages.py"), "xapp"]
+SCRAPE_SLOTS = 150
+"""The metrics are fetched as often as Prometheus would."""
+STAGED_XAPP = ["env", "ALL_STAGES=1", sys.executable, Path(__file__).with_name("stages.py"), "xapp"]
 
 
 class Drive:
@@ -30,6 +34,7 @@ class Drive:
     def __init__(self, city, nodes, feeder):
         self.city, self.nodes, self.feeder = city, nodes, feeder
         self.late_slots = 0
+        self.controlled_at = defaultdict(list)
         self._slot = round(time.time() / SLOT_S) + 2
         self._epoch_s = time.monotonic() - time.time()
 
@@ -37,6 +42,7 @@ class Drive:
         for _ in range(slots):
             self._slot += 1
             start = self._epoch_s + self._slot * SLOT_S
+            await self.before_work()
             bursts = self.nodes.slot(self.feeder, self._slot)
             self.late_slots += time.monotonic() > start + SLOT_S / 2
             for index, frames in enumerate(bursts):
@@ -45,12 +51,16 @@ class Drive:
             await self.sleep_until(start + 0.6 * SLOT_S)
             self.obey()
 
+    async def before_work(self):
+        pass
+
     async def sleep_until(self, when):
         await asyncio.sleep(when - time.monotonic())
 
     def obey(self):
         controls = self.feeder.take_controls()
-        for _, request, command in controls:
+        for at, request, command in controls:
+            self.controlled_at[command.vehicle].append(at - self._epoch_s)
             source = self.city.cells[self.city.serving[command.vehicle - 1]]
             self.city.hand_over(command.vehicle, command.cells[0])
             self.feeder.acknowledge(source, request)
@@ -72,20 +82,40 @@ async def steered(kind, ues, cells, policy, command=HONOR_XAPP, drive=Drive):
             gc.freeze()
             idle_mib, driven = memory_mib(xapp.pid), drive(city, nodes, feeder)
             await driven.play(WARM_UP_SLOTS)
-            city.handovers = driven.late_slots = 0
+            city.handovers = city.badly_served = driven.late_slots = 0
             yield driven, xapp, idle_mib
+        driven.oldest_ms = oldest_ms(Path(traces), driven.controlled_at)
+
+
+def oldest_ms(traces, controlled_at):
+    """From a slot's time to a control on it, at worst. Each UE's are matched in their order."""
+    decided = {}
+    for path in sorted(traces.glob("*.parquet")):
+        for row in pq.read_table(path, columns=["slot", "decisions", "outcomes"]).to_pylist():
+            decided |= {(row["slot"], each["vehicle"]): None for each in row["decisions"]}
+            for each in row["outcomes"]:
+                if each["outcome"] == "refused":  # The xApp held it back.
+                    decided.pop((each["slot"], each["vehicle"]), None)
+    arrivals = {vehicle: iter(times) for vehicle, times in controlled_at.items()}
+    ages_s = (next(arrivals.get(v, iter(())), 0) - slot * SLOT_S for slot, v in decided)
+    return max(ages_s, default=np.nan) * 1000
 
 
 async def measure(ues, cells, seconds, options):
     kind, slots = RrcNodes if options.rrc else KpmNodes, round(seconds / SLOT_S)
     command = STAGED_XAPP if options.stages else HONOR_XAPP
     async with steered(kind, ues, cells, options.policy, command) as (drive, xapp, idle_mib):
-        before, clock_s, resident_mib = await settled(drive), [cpu_s(xapp.pid)], 0
-        for _ in range(slots):
+        scrapes, clock_s, resident_mib = [], [cpu_s(xapp.pid)], 0
+        for slot in range(slots):
+            if slot % SCRAPE_SLOTS == 0:
+                scrapes.append(asyncio.create_task(drive.feeder.metrics()))
             await drive.play(1)
             clock_s.append(cpu_s(xapp.pid))
             resident_mib = max(resident_mib, memory_mib(xapp.pid))
-        counts = await settled(drive) - before
+        await asyncio.sleep(1)
+        drive.obey()
+        counts = counts_in(await drive.feeder.metrics()) - counts_in(await scrapes[0])
+    dropped = sum(n for key, n in counts.items() if key[0] == "honor_dropped_messages_total")
     ended = sum(count for key, count in counts.items() if key[0] == "honor_slots_total")
     in_time = counts["honor_decision_seconds_bucket", "0.1"]
     faulty = counts["honor_partial_slots_total",] + counts["honor_shedding_slots_total",]
@@ -96,14 +126,17 @@ async def measure(ues, cells, seconds, options):
         "Slots": slots,
         "Missed": min(max(ended, slots) - in_time + faulty, slots),
         "Not decided": slots - min(counts["honor_slots_total", "decided"], slots),
+        "Messages dropped": dropped,
         "Unrecorded": counts["honor_unrecorded_slots_total",],
-        "Shed, %": 100 * counts["honor_held_ues_total", "shed"] / ues / slots,
+        "Shed, %": 100 * counts["honor_shed_ues_total",] / ues / slots,
         "Handovers": drive.city.handovers,
+        "Badly served, %": 100 * drive.city.badly_served / ues / slots,
         "CPU ms: mean": costs_ms.mean(),
         "p99": np.percentile(costs_ms, 99),
         "ms to the last control": 1000
         * counts["honor_decision_seconds_sum",]
         / max(counts["honor_decision_seconds_count",], 1),
+        "Oldest acted on, ms": drive.oldest_ms,
         "Peak MiB": resident_mib,
         "Above idle": resident_mib - idle_mib,
         "Slots fed late": drive.late_slots,
@@ -113,14 +146,6 @@ async def measure(ues, cells, seconds, options):
         for stage, total_s in (xapp.result.items() if options.stages else ())
     }
     return figures, stages_ms
-
-
-async def settled(drive):
-    """The metrics, asked for while the reports go on."""
-    asking = asyncio.create_task(drive.feeder.counts())
-    while not asking.done():
-        await drive.play(1)
-    return asking.result()
 
 
 async def main(options):

@@ -71,12 +71,10 @@ class Feeder(ScriptedRic):
         pdu = e2ap.encode(ControlAcknowledge(request.request, request.function))
         self.write([self.frame(cell, pdu, MessageType.RIC_CONTROL_ACK)])
 
-    async def counts(self):
-        """The xApp's metrics, by name and label values."""
+    async def metrics(self):
         port = next(iter(self.subscriptions.values()))[1]["ClientEndpoint"]["HTTPPort"]
         async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as answer:
-            families = text_string_to_metric_families(await answer.text())
-        return Counter({(s.name, *s.labels.values()): s.value for f in families for s in f.samples})
+            return await answer.text()
 
     def _receive(self, message):
         if message.mtype == MessageType.RIC_CONTROL_REQ:
@@ -128,6 +126,12 @@ async def our_xapp(feeder, command=HONOR_XAPP, **settings):
             await until(lambda: xapp.returncode or len(feeder.subscribed) == len(feeder.nodes), 600)
             await feeder.connect()
             yield xapp
+
+
+def counts_in(metrics):
+    """By name and label values."""
+    families = text_string_to_metric_families(metrics)
+    return Counter({(s.name, *s.labels.values()): s.value for f in families for s in f.samples})
 
 
 def memory_mib(pid="self"):

@@ -113,6 +113,13 @@ groups:
           summary: "{{ $labels.instance }} has handed cells to the A3 rule: {{ $labels.topic }}"
           description: The policy did harm there. Run `honor doctor`, which names the cells.
 
+      - alert: HonorOverloaded
+        expr: max_over_time(honor_problem{topic="overload"}[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot keep up, and sheds UEs"
+          description: Give it a faster core or a longer period, or split its nodes.
+
       - alert: HonorPolicyFailing
         expr: max_over_time(honor_problem{topic="decision"}[5m]) == 1
         labels: {severity: warning}
@@ -129,7 +136,7 @@ groups:
           description: Run `honor doctor`, and see docs/troubleshooting.md.
 
       - alert: HonorProblem
-        expr: honor_problem{topic!~"fallback|bouncing|failing links|decision|dropped moves|unmade handovers|unmeasured UEs|overfull cells|undrained cells|unmet preferences"} == 1
+        expr: honor_problem{topic!~"overload|fallback|bouncing|failing links|decision|dropped moves|unmade handovers|unmeasured UEs|overfull cells|undrained cells|unmet preferences"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -48,6 +48,7 @@ tests:
       - {series: 'honor_problem{job="j",instance="a",topic="Redis"}', values: 1x30}
       - {series: 'honor_problem{job="j",instance="a",topic="bouncing"}', values: _x27 1 stale}
       - {series: 'honor_problem{job="j",instance="a",topic="decision"}', values: 1x30}
+      - {series: 'honor_problem{job="j",instance="a",topic="overload"}', values: _x27 1 stale}
       - {series: 'honor_problem{job="j",instance="a",topic="unmade handovers"}', values: 1x30}
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
@@ -63,6 +64,7 @@ tests:
           - {labels: '{alertname="HonorFallingBack"}', value: 1}
           - {labels: '{alertname="HonorRecordingLost"}', value: 1}
           - {labels: '{alertname="HonorSteeringHarms"}', value: 1}
+          - {labels: '{alertname="HonorOverloaded"}', value: 1}
           - {labels: '{alertname="HonorPolicyFailing"}', value: 1}
           - {labels: '{alertname="HonorUesHeldBack"}', value: 1}
           - {labels: '{alertname="HonorProblem"}', value: 1}

@@ -40,6 +40,7 @@ async def served(ric, monkeypatch):
         xapp.controller.counts.fallbacks["failing_link"] += 1
         await ric.step(car(1, A, best=B))
         monkeypatch.setattr(Controller, "alarms", {alarm.value: "raised" for alarm in Alarm})
+        monkeypatch.setattr(xapp.shedding, "alarm", lambda now: "raised")
         text = (await get(xapp, "/metrics"))[1]
     metrics = defaultdict(lambda: defaultdict(set))
     for family in text_string_to_metric_families(text):

@@ -20,6 +20,9 @@ class Counters:
     slots: Counter[str] = field(default_factory=lambda: zeros(*SLOTS))
     partial_slots: int = 0
     """Slots that ended at their deadline, with a node missing."""
+    shed_ues: int = 0
+    """For each decision, the UEs that were left out of it because the xApp could not keep up."""
+    shedding_slots: int = 0
     controls: Counter[str] = field(default_factory=lambda: zeros(*CONTROLS))
     heard_at: dict[str, float] = field(default_factory=dict)
     """By the wall clock, when each node's last usable report came."""

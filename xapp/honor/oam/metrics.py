@@ -71,6 +71,8 @@ class Metrics(Collector):
         for name, text, value in (
             ("indications", "Indications received.", status["wire"]["indications"]),
             ("partial_slots", "Slots that ended with a node missing.", status["partial_slots"]),
+            ("shed_ues", "Vehicle-slots left undecided in overload.", status["shed_ues"]),
+            ("shedding_slots", "Slots that left some out.", status["shedding_slots"]),
             (
                 "subscription_renewals",
                 "Silent subscriptions made anew.",

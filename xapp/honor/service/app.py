@@ -30,6 +30,7 @@ from honor.service.indications import Indications, open_sources
 from honor.service.policy_switch import PolicySwitch
 from honor.service.recording import Recording
 from honor.service.settings import XappSettings
+from honor.service.shedding import Shedding
 from honor.service.steering import NoPolicy, Steering, Step
 from honor.sources.interface import Source
 
@@ -78,6 +79,7 @@ class Xapp:
         controller = Controller(NoPolicy(settings.road(())), Rules(decide_only=True))
         self.controller = controller
         controls = self.controls = Controls(ric, nodes, controller, counters)
+        shedding = self.shedding = Shedding(settings.period_s, counters)
         steering = self.steering = Steering(
             controller,
             nodes,
@@ -85,6 +87,7 @@ class Xapp:
             clock,
             counters,
             problems,
+            shedding,
             self._stepped,
             stop_on_error=settings.on_policy_error == "stop",
         )
@@ -185,7 +188,8 @@ class Xapp:
             self.metrics.decision_s.observe(step.took_s)
         self._mobility.add(step.snapshot)
         self.recording.record(step.snapshot, step.decision)
-        self.watch.show(step.snapshot, step.decision, decided=step.decided)
+        in_time = step.decided and not self.shedding.most_ues
+        self.watch.show(step.snapshot, step.decision, decided=in_time)
 
 
 async def serve(settings: XappSettings) -> Status:

@@ -56,6 +56,7 @@ class E2Nodes:
         self._ric = ric
         self._sources = sources
         self.dialects: dict[str, Dialect] = {}
+        self._simulated: dict[Cell, Dialect] = {}
         self._unreadable: dict[str, str] = {}
         self._directory = Directory()
         self._logged_notes: dict[str, int] = {}
@@ -130,6 +131,7 @@ class E2Nodes:
                     continue
                 self.owners.update((cell, dialect) for cell in dialect.cells if cell in road)
                 self.control_nodes[dialect.name] = control_node(dialect, everyone)
+        self._simulated = {cell: node for cell, node in self.owners.items() if node.simulated}
         takers = {taker.name: taker for taker in self.control_nodes.values() if taker}
         anchors = (anchor_of(node, everyone) for node in self.owners.values())
         for anchor in dict.fromkeys(anchor for anchor in anchors if anchor):
@@ -166,11 +168,7 @@ class E2Nodes:
     def found_lacking(self, needs: Set[str]) -> set[Cell]:
         """Only its reports show what a simulator leaves out, perhaps since the last review."""
         everyone = self.dialects.values()
-        return {
-            c
-            for c, node in self.owners.items()
-            if node.simulated and lacking(node, needs, everyone)
-        }
+        return {c for c, node in self._simulated.items() if lacking(node, needs, everyone)}
 
     def refusal(self, dialect: Dialect, demands: Demands) -> str | None:
         everyone = self.dialects.values()

@@ -1,8 +1,10 @@
 """Hands each indication to the source that asked for it, and polls the sources in time."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from honor.clock import Cancel, Clock
@@ -11,6 +13,7 @@ from honor.ric.interface import E2Message, Ric
 from honor.service.e2_nodes import E2Nodes
 from honor.service.settings import XappSettings
 from honor.sources.interface import Arrival, Source
+from honor.sources.kpm.backlog import STALE_PERIODS
 from honor.sources.kpm.source import KpmSource
 from honor.sources.rrc.source import RrcSource
 
@@ -31,7 +34,7 @@ class Indications:
         clock: Clock,
         period_s: float,
         counters: Counters,
-        take: Callable[[list[Arrival]], None],
+        take: Callable[[list[Arrival], float], None],
     ) -> None:
         self.crashed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._ric = ric
@@ -43,6 +46,7 @@ class Indications:
         self._take = take
         self._cancel_soon: Cancel | None = None
         self._cancel_deadline: Cancel | None = None
+        self._behind_since: float | None = None
         self._stopped = False
 
     def receive(self, indication: E2Message) -> None:
@@ -84,13 +88,21 @@ class Indications:
         if received != seen and now - since < self._period_s / 2:
             again = partial(self._poll_when_dry, since, received)
             self._cancel_soon = self._clock.call_at(now, again)
-        else:
-            self._cancel_soon = None
-            self._poll(now)
+            return
+        self._cancel_soon = None
+        self._behind_since = None if received == seen else min(self._behind_since or since, since)
+        self._poll(since, now)
 
-    def _poll(self, now: float) -> None:
+    def _arrivals(self, source: Source, now: float) -> list[Arrival]:
+        """What has waited in a socket that we cannot empty is older than a source can know."""
+        arrivals, behind_s = source.poll(now), now - (self._behind_since or now)
+        if behind_s > STALE_PERIODS * self._period_s and not source.sees_backlogs:
+            return [replace(arrival, stale_at=-math.inf) for arrival in arrivals]
+        return arrivals
+
+    def _poll(self, since: float, now: float) -> None:
         try:
-            self._take([arrival for source in self._sources for arrival in source.poll(now)])
+            self._take([each for s in self._sources for each in self._arrivals(s, now)], since)
         except Exception as error:  # The event loop would log it and run on without steering.
             self.stop()
             self.crashed.set_exception(error)

@@ -61,6 +61,8 @@ def of_counters(counters: Counters) -> Status:
         "slots": counters.slots.total(),
         "slots_by_outcome": dict(counters.slots),
         "partial_slots": counters.partial_slots,
+        "shed_ues": counters.shed_ues,
+        "shedding_slots": counters.shedding_slots,
         "wire": {
             "indications": counters.indications,
             **{f"controls_{key}": counters.controls[key] for key in ("sent", "acked", "failed")},

@@ -19,9 +19,13 @@ from honor.service.a1.preferred_cells import PreferredCells
 from honor.service.controls import Controls, described
 from honor.service.e2_nodes import E2Nodes
 from honor.service.models.shadow import Shadow
+from honor.service.shedding import Shedding
 from honor.snapshot import Snapshot
 from honor.sources.interface import Arrival
 from honor.sources.road_filter import within
+
+OVERLOAD = "overload"
+_TOPICS = (*(alarm.value for alarm in Alarm), OVERLOAD)
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +61,7 @@ class Steering:
         clock: Clock,
         counters: Counters,
         problems: Problems,
+        shedding: Shedding,
         on_step: Callable[[Step], None],
         *,
         stop_on_error: bool,
@@ -70,10 +75,12 @@ class Steering:
         self._clock = clock
         self._counters = counters
         self._problems = problems
+        self._shedding = shedding
         self._on_step = on_step
         self._stop_on_error = stop_on_error
         self._road: frozenset[Cell] = frozenset()
         self._stepped_at = -math.inf
+        self._alarmed = False
 
     def steer_with(self, policy: Policy | None, road: Road | None) -> None:
         """The Controller stays, and with it the UEs, pending handovers, back-offs and counts."""
@@ -92,7 +99,7 @@ class Steering:
             log.info("Handovers are now %s", "decided only" if rules.decide_only else "sent")
         self._controller.rules = rules
 
-    def take(self, arrivals: Sequence[Arrival]) -> None:
+    def take(self, arrivals: Sequence[Arrival], busy_since: float) -> None:
         """Only the newest is acted on."""
         for arrival in arrivals:
             fresh = arrival is arrivals[-1] and self._clock.now() <= arrival.stale_at
@@ -104,14 +111,20 @@ class Steering:
         if arrivals:
             self._stepped_at = self._clock.now()
             self.report_alarms()
+        self._shedding.worked(busy_since, self._clock.now(), self.vehicles)
 
     def report_alarms(self) -> None:
         """The Controller's time is that of the reports, so without them nothing would end."""
-        silent = self._clock.now() - self._stepped_at > max(SHOWN_S, self._nodes.longest_silence_s)
-        alarms = {} if silent else self._controller.alarms
+        now = self._clock.now()
+        quiet_s = now - self._stepped_at
+        silent = quiet_s > SHOWN_S and quiet_s > self._nodes.longest_silence_s
+        alarms = {} if silent else dict(self._controller.alarms)
         self.vehicles = 0 if silent else self.vehicles
-        for alarm in Alarm:
-            self._problems.report(alarm.value, alarms.get(alarm))
+        if overload := self._shedding.alarm(now):
+            alarms[OVERLOAD] = overload
+        for topic in _TOPICS if alarms or self._alarmed else ():
+            self._problems.report(topic, alarms.get(topic))
+        self._alarmed = bool(alarms)
 
     def _step(self, arrival: Arrival, *, fresh: bool) -> Step:
         waited_s, began_at = self._clock.now() - arrival.opened_at, time.monotonic()
@@ -123,7 +136,7 @@ class Steering:
             controller.rules = replace(controller.rules, preferences=self.preferred.preferences)
         has_news = bool(snapshot.cells or len(snapshot.reports) or snapshot.events)
         decided = fresh and has_news and not isinstance(policy, NoPolicy)
-        decision = controller.decide(snapshot) if decided else controller.observe(snapshot)
+        decision = self._decide(snapshot) if decided else controller.observe(snapshot)
         if self._stop_on_error:
             checked(decision, policy)
         self._controls.learn_ids(arrival.ue_ids, decision)
@@ -143,9 +156,17 @@ class Steering:
         took_s = waited_s + time.monotonic() - began_at
         return Step(snapshot, decision, decided, commands if in_time else (), took_s)
 
+    def _decide(self, snapshot: Snapshot) -> Decision:
+        controller, policy = self._controller, self._controller.policy
+        controller.policy = self._shedding.around(policy)
+        try:
+            return controller.decide(snapshot)
+        finally:
+            controller.policy = policy
+
     def _run_shadow(self, step: Step) -> None:
         try:
-            if self.shadow and step.decided:
+            if self.shadow and step.decided and not self._shedding.most_ues:
                 self.shadow.compare(step.snapshot, self._controller.rules, step.decision)
             elif self.shadow:
                 self.shadow.observe(step.snapshot)

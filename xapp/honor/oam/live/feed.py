@@ -1,22 +1,25 @@
 """What the page is told: a frame for each slot, and the list of handovers."""
 
 import json
+import operator
 import secrets
 from collections import deque
 from collections.abc import Mapping
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
-from honor.cells import Road, format_cell
+from honor.cells import Cell, Road, format_cell
 from honor.decision import Decision
 from honor.events import FAILURES, Event, EventKind
 from honor.oam.live.handovers import UeName, formatted, rounded
 from honor.oam.live.listing import Json, Listing
 from honor.policies.huc.metrics import meter_for
 from honor.policies.huc.road import vaps_of
-from honor.snapshot import Snapshot
+from honor.snapshot import Snapshot, Vehicle
 
 MAX_BYTES = 2**24
+_CACHED = 32_768
 _DRAWN = (EventKind.HANDOVER, *FAILURES)
 _MOBILITY = ("handovers", "ping_pong_hz", "failures")
 _FIGURES = ("slots", *_MOBILITY, "throughput_mbps", "latency_ms", "pdr", "pat", "par")
@@ -32,12 +35,27 @@ class Cursor(NamedTuple):
     wants_frames: bool = True
 
 
+def _members(mapping: Mapping[str, object]) -> str:
+    return json.dumps(mapping, separators=(",", ":"))[1:-1]
+
+
+def _head(name: UeName, vehicle: Vehicle, cells: tuple[Cell, ...]) -> str:
+    """Ids are text: JavaScript would round long ones."""
+    return f'{{{_members({"id": name(vehicle), "cells": formatted(cells)})},"level_db":'
+
+
+@lru_cache(_CACHED)
+def _level(level_db: float) -> str:
+    return f"{json.dumps(rounded(level_db, 1))}}}"
+
+
 class Scene:
     """One network as the page draws it."""
 
     def __init__(self, road: Road, name: UeName = str) -> None:
         self.meter = meter_for(road)
         self._name = name
+        self._head = lru_cache(_CACHED)(partial(_head, name))
         self._known = Snapshot(0, (), ())
         self._events: list[Event] = []
 
@@ -48,13 +66,18 @@ class Scene:
         self._events += (event for event in decision.events if event.kind in _DRAWN)
 
     def picture(self) -> Json:
-        """With the events since the last one. Ids are text: JavaScript would round long ones."""
+        picture: Json = json.loads(f"{{{self.members()}}}")
+        return picture
+
+    def members(self) -> str:
+        """Of the picture's JSON, with the events since the last one.
+
+        A crowd's vehicles are pieced together from cached text, with no Python step for each.
+        """
         reports, result = self._known.reports, self.meter.result()
-        rows = reports.vehicle.tolist(), reports.serving_cells, reports.level_db[:, 0].tolist()
-        vehicles = [
-            {"id": self._name(vehicle), "cells": formatted(cells), "level_db": rounded(level_db, 1)}
-            for vehicle, cells, level_db in zip(*rows, strict=True)
-        ]
+        heads = map(self._head, reports.vehicle.tolist(), reports.serving_cells)
+        levels = map(_level, reports.level_db[:, 0].tolist())
+        vehicles = ",".join(map(operator.add, heads, levels))
         events = [
             {
                 "id": self._name(event.vehicle),
@@ -66,7 +89,7 @@ class Scene:
         ]
         self._events = []
         figures = {name: rounded(getattr(result, name, None), 5) for name in _FIGURES}
-        return {"vehicles": vehicles, "events": events, "figures": figures}
+        return f'"vehicles":[{vehicles}],{_members({"events": events, "figures": figures})}'
 
 
 class Feed:
@@ -91,8 +114,8 @@ class Feed:
             self._first_slot = snapshot.slot
         self._last_slot = snapshot.slot
         silent = formatted(sorted(set(self.road.cells).difference(decision.snapshot.cells)))
-        frame = {"slot": snapshot.slot, "silent": silent, **self._scene.picture(), **extras}
-        self._frames.append(json.dumps(frame, separators=(",", ":")))
+        frame = _members({"slot": snapshot.slot, "silent": silent, **extras})
+        self._frames.append(f"{{{frame},{self._scene.members()}}}")
         self._count += 1
         self._bytes += len(self._frames[-1])
         while self._limit and (len(self._frames) > self._limit or self._bytes > MAX_BYTES):
