@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from e2.test_fuzz import ROUNDS, mutations
@@ -16,6 +17,8 @@ from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import gnb_ue_id
+from honor.reports import Reports
+from honor.sources.kpm.few import arrays_of_few
 from honor.sources.kpm.slot import SlotReports
 
 CELLS = ROAD[:6]
@@ -88,6 +91,9 @@ def slot_of(made, messages, together):
             refused.append(place)
     snapshot = slot.snapshot(0)
     reports = snapshot.reports
+    few, usual = arrays_of_few(list(reports)), Reports.of(reports)
+    for name in Reports.__match_args__:
+        np.testing.assert_array_equal(getattr(few, name), getattr(usual, name), strict=True)
     width = (reports.cells >= 0).sum(axis=1).max(initial=1)
     arrays = reports.cells[:, :width].tolist(), (reports.cell_age_s[:, :width] == 0).tolist()
     ids = {vehicle: quick.ue_id(ue) for vehicle, ue in slot.ue_ids.items()}

@@ -179,8 +179,10 @@ class Xapp:
 
     def _heard(self, what: E2Message | str) -> None:
         """An indication, or the name of a node whose file could be read."""
-        self.counters.heard_at[what if isinstance(what, str) else what.node] = time.monotonic()
-        if not isinstance(what, str):
+        if isinstance(what, str):
+            self.counters.heard_at[what] = time.monotonic()
+        else:
+            self.counters.heard_at[what.node] = time.monotonic()
             self._ric.heard(what)
 
     def _stepped(self, step: Step) -> None:

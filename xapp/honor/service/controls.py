@@ -50,6 +50,8 @@ class Controls:
 
     def commands(self, decision: Decision) -> list[Command]:
         """Leaves out what cannot be encoded or routed, and the rest of its swap or chain."""
+        if not decision.controls:
+            return []
         encoded = {control.vehicle: self._encode(control) for control in decision.controls}
         moves = {c.vehicle: c.target for c in decision.controls if encoded[c.vehicle]}
         if len(moves) < len(encoded):

@@ -27,8 +27,8 @@ from honor.reports import (
     Reports,
 )
 
-LEAST_UES = 24
-"""Fewer are read sooner one by one."""
+LEAST_UES, LEAST_OCTETS = 24, 1000
+"""Less is read sooner one by one."""
 
 _LEVEL_FIELDS = [quantity.value for quantity in QUANTITIES]
 _LATENCY = SCALARS.index("latency_ms")
@@ -57,6 +57,8 @@ class _Table:
 def read_together(opened: Sequence[tuple[KpmDialect, Part]]) -> list[Part]:
     """The same parts. Those of the usual shape are read, if there are enough of them."""
     parts = [part for _, part in opened]
+    if sum(len(part.unread or b"") for part in parts) < LEAST_OCTETS:
+        return parts
     groups: dict[object, list[_Unread]] = {}
     for place, (node, part) in enumerate(opened):
         if part.unread is not None and isinstance(node, Standard):

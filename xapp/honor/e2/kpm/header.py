@@ -38,6 +38,8 @@ def encode_header(stamp: bytes) -> bytes:
 
 def decode_header(data: bytes, version: Version | None = None) -> bytes:
     """The time stamp's octets. Peers disagree on their meaning."""
+    if len(data) == 9 and not data[0] and version != 2:  # Nothing but a stamp
+        return data[1:]
     return bytes(header_tree(data, version)["formats"][1]["colletStartTime"])
 
 

@@ -49,6 +49,7 @@ from honor.ric.osc.subscriptions import Subscriptions
 POLL_INTERVAL_S = 1.0
 REGISTRATION_INTERVAL_S = 30.0
 POLLS_WITHOUT_ROUTES = 3
+_INDICATION = MessageType.RIC_INDICATION.value  # An enum's member is slow to look up.
 
 log = logging.getLogger(__name__)
 
@@ -199,9 +200,10 @@ class OscRic(Ric):
     def _receive(self, message: Message) -> None:
         listener = self._listener
         assert listener, "the transport starts only in `joined`"
+        if message.mtype == _INDICATION:
+            listener.indication(E2Message(message.meid, message.sub_id, message.payload))
+            return
         match message.mtype:
-            case MessageType.RIC_INDICATION:
-                listener.indication(E2Message(message.meid, message.sub_id, message.payload))
             case MessageType.RIC_CONTROL_ACK | MessageType.RIC_CONTROL_FAILURE:
                 listener.answer(E2Message(message.meid, message.sub_id, message.payload))
             case MessageType.A1_POLICY_REQ:

@@ -263,7 +263,7 @@ class Subscriptions:
 
     def heard(self, node: str, instance: int, now: float) -> None:
         """A usable report came."""
-        for entry in self.of(node):
+        for entry in self._by_node.get(node, ()):
             if entry.instance == instance:
                 entry.due_at, entry.failures, entry.error = now + entry.silence_s, 0, None
 

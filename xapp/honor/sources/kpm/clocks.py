@@ -65,6 +65,10 @@ class _Clock:
     kinds: set[str | None] = field(default_factory=set)
     """Without stamps: what it has sent for its latest slot."""
 
+    @property
+    def is_steady(self) -> bool:
+        return self.doubt is None and self.late_since is None and self.deferred_to is None
+
     def slots_to(self, stamp_ms: float) -> float:
         return (stamp_ms - self.stamp_ms) / self.period_ms
 
@@ -104,6 +108,9 @@ class RoadClock:
         """The nodes whose turn it is in `slot`. One that has gone quiet delays nobody."""
         awaited = set()
         for node, clock in self._clocks.items():
+            if slot - 1 == clock.slot == self.closed and clock.steps == (1.0, 1.0):
+                awaited.add(node)  # As below, but quick for the many that report in every slot.
+                continue
             step = max(min(clock.steps), 1.0)
             quiet = self.closed - clock.slot >= AWAITED_MISSES * round(step)
             turn = round((slot - clock.slot - clock.remainder) / step)
@@ -117,6 +124,8 @@ class RoadClock:
         clock = self._clocks.get(node)
         if clock is None:
             return self._place_first(node, stamp_ms, now)
+        if stamp_ms == clock.stamp_ms and clock.slot > self.closed and clock.is_steady:
+            return clock.slot  # Another report of the same period
         slots = clock.slots_to(stamp_ms)
         slot = clock.slot_after(slots)
         if slot == clock.slot and clock.deferred_to is not None:

@@ -11,6 +11,7 @@ from honor.e2.dialect import Block, KpmDialect, Part
 from honor.e2.quick import UeIdOrOctets
 from honor.reports import QUANTITIES, SCALARS, Report, Reports, Vehicle
 from honor.snapshot import Snapshot
+from honor.sources.kpm.few import arrays_of_few
 
 _Listed = tuple[Report, UeIdOrOctets]
 
@@ -35,6 +36,7 @@ class SlotReports:
 
     def __init__(self) -> None:
         self._sources: dict[tuple[str, Cell | None], _Source] = {}
+        self._has_rows = False
         self._last_lacked: dict[str, Cell | None] = {}
         self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
         """To echo in a control. After `snapshot`, each is from the cell that it shows."""
@@ -47,7 +49,7 @@ class SlotReports:
         if part.ue_count is not None:
             source.ue_count = part.ue_count
         if part.rows:
-            block, start, stop = part.rows
+            self._has_rows, (block, start, stop) = True, part.rows
             vehicles = block.vehicles[start:stop]
             self.ue_ids.update(zip(vehicles, block.ue_octets[start:stop], strict=True))
         elif part.reports:
@@ -61,6 +63,9 @@ class SlotReports:
     def complete(self, node: KpmDialect) -> bool:
         """A node's cells report in about one order, so look on from the one that lacked last."""
         cells = node.cells or (None,)
+        if len(cells) == 1:
+            source = self._sources.get((node.name, cells[0]))
+            return source is not None and source.whole
         first = cells.index(self._last_lacked.get(node.name, cells[0]))
         for cell in cells[first:] + cells[:first]:
             source = self._sources.get((node.name, cell))
@@ -78,10 +83,10 @@ class SlotReports:
             elif source.whole:
                 cells.add(cell)
                 whole.append(source)
-        if any(part.rows for source in whole for part in source.parts):
+        if self._has_rows and any(part.rows for source in whole for part in source.parts):
             reports = self._in_arrays(whole, anchors)
         else:
-            reports = Reports.of(self._one_each(map(_listed, whole), anchors))
+            reports = arrays_of_few(self._one_each((_listed(s) for s in whole if s.parts), anchors))
         return Snapshot(slot, tuple(sorted(cells)), reports)
 
     def _one_each(self, cells: Iterable[Iterable[_Listed]], anchors: list[_Source]) -> list[Report]:
@@ -121,7 +126,7 @@ class SlotReports:
             self.ue_ids.update(zip(every[rows].tolist(), shown, strict=True))
         if apart:
             listed = (_listed(s, apart) for s in whole if not apart.isdisjoint(s.vehicles))
-            blocks.append(Reports.of(self._one_each(listed, anchors)))
+            blocks.append(arrays_of_few(self._one_each(listed, anchors)))
             rows = rows[~np.isin(every[rows], list(apart))]
             rows = np.append(rows, total + np.arange(len(blocks[-1])))
         reports = Reports.joined(blocks) if len(blocks) > 1 else blocks[0]

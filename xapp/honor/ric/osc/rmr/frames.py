@@ -59,14 +59,16 @@ def _text(padded: bytes) -> str:
     return padded.partition(b"\0")[0].decode(errors="ignore")
 
 
-def encode_frame(message: Message) -> bytes:
+def encode_frame(message: Message, sender: tuple[str, str] | None = None) -> bytes:
+    """`sender` stands in for the message's `source` and `source_ip`."""
+    source, source_ip = sender or (message.source, message.source_ip)
     length = _FIXED_BYTES + message.trace_bytes + _DATA_1_BYTES + len(message.payload)
     header = _HEADER.pack(
         message.mtype,
         len(message.payload),
         _VERSION,
         message.xaction,
-        _padded(message.source, MAX_SOURCE_BYTES, "source"),
+        _padded(source, MAX_SOURCE_BYTES, "source"),
         _padded(message.meid, MAX_MEID_BYTES + 1, "node name"),
         (_CALL_FLAG * message.is_call).to_bytes(4, "little"),
         _HEADER.size,
@@ -74,7 +76,7 @@ def encode_frame(message: Message) -> bytes:
         _DATA_1_BYTES,
         0,
         message.sub_id,
-        _padded(message.source_ip, MAX_SOURCE_BYTES, "source address"),
+        _padded(source_ip, MAX_SOURCE_BYTES, "source address"),
     )
     prefix = _PREFIX.pack(length, length.to_bytes(4), _MARK)
     data_1 = message.call_id.to_bytes(_DATA_1_BYTES, "little")

@@ -6,8 +6,7 @@ import socket
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 from honor.errors import InputError, cannot_listen
@@ -23,6 +22,7 @@ MAX_WAITING = 16_384
 """Messages that wait for one connection to open."""
 CONNECT_TIMEOUT_S = 10.0
 TABLE_REQUEST_INTERVAL_S = 1.0
+_TABLE_DATA = MessageType.RMRRM_TABLE_DATA.value
 _READ_BYTES = 256 << 10
 _UNACKNOWLEDGED_TIMEOUT_MS = 10_000  # A peer whose host died sends no reset.
 
@@ -72,9 +72,10 @@ class _Connection(asyncio.BufferedProtocol):
         return True
 
     def _tune(self, option: str, value: int, level: int = socket.IPPROTO_TCP) -> None:
-        if hasattr(socket, option):  # Some are Linux's alone.
-            with suppress(OSError):
-                self._socket.setsockopt(level, getattr(socket, option), value)
+        try:
+            self._socket.setsockopt(level, getattr(socket, option), value)
+        except (AttributeError, OSError):  # Some are Linux's alone.
+            return
 
     def _cut(self, reason: str) -> None:
         peer = self.transport.get_extra_info("peername")
@@ -82,9 +83,10 @@ class _Connection(asyncio.BufferedProtocol):
         self.transport.abort()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Waiting:
     message: Message
+    source: str
     expires_at: float | None = None
     lost: Lost = None
     fallback: Callable[[bytes], bool] | None = None
@@ -145,7 +147,7 @@ class TcpTransport:
     ) -> None:
         """Send past the route table, as librmr's wormholes do."""
         expires_at = None if ttl_s is None else time.monotonic() + ttl_s
-        self._post(address, _Waiting(replace(message, source=self.source), expires_at, lost))
+        self._post(address, _Waiting(message, self.source, expires_at, lost))
 
     def reply(self, request: Message, mtype: int, payload: bytes) -> None:
         self._reply(request, mtype, payload, self.source)
@@ -173,7 +175,7 @@ class TcpTransport:
         return _Connection(self, self._receive)
 
     def _receive(self, message: Message) -> None:
-        if message.mtype != MessageType.RMRRM_TABLE_DATA or self.route_port is None:
+        if message.mtype != _TABLE_DATA or self.route_port is None:
             self._handler(message)
             return
         for ack in self.routes.load(message.payload.decode(errors="replace")):
@@ -197,18 +199,15 @@ class TcpTransport:
     async def _ask_for_table(self, manager: str) -> None:
         while not self.routes.pushed:
             payload = f"{self.source} ts={int(time.time())}\n\0".encode()
-            request = Message(
-                MessageType.RMRRM_REQ_TABLE, payload, sub_id=0, source=self._route_source
-            )
-            self._post(manager, _Waiting(request))
+            request = Message(MessageType.RMRRM_REQ_TABLE, payload, sub_id=0)
+            self._post(manager, _Waiting(request, self._route_source))
             await asyncio.sleep(TABLE_REQUEST_INTERVAL_S)
 
     def _reply(self, request: Message, mtype: int, payload: bytes, source: str) -> None:
         # Without the request's trace space, which may be megabytes and is answered many times.
-        answer = replace(
-            request, mtype=mtype, payload=payload, source=source, is_call=False, trace_bytes=0
-        )
-        self._post(request.source, _Waiting(answer, fallback=request.origin))
+        ids = request.meid, request.sub_id, request.xaction
+        answer = Message(mtype, payload, *ids, call_id=request.call_id)
+        self._post(request.source, _Waiting(answer, source, fallback=request.origin))
 
     def _post(self, address: str, item: _Waiting) -> None:
         connection = self._outbound.get(address)
@@ -216,7 +215,7 @@ class TcpTransport:
             self._lose(item)
         elif address in self._waiting:
             self._waiting[address].append(item)
-        elif connection and connection.write(_frame(item.message, connection.local_ip)):
+        elif connection and connection.write(_frame(item, connection.local_ip)):
             return
         elif len(self._waiting) < MAX_CONNECTIONS:
             self._waiting[address] = [item]
@@ -243,7 +242,7 @@ class TcpTransport:
         now = time.monotonic()
         for item in self._waiting.pop(address):
             write = connection.write if connection else item.fallback
-            frame = _frame(item.message, connection.local_ip if connection else self._config.listen)
+            frame = _frame(item, connection.local_ip if connection else self._config.listen)
             expired = item.expires_at is not None and now > item.expires_at
             if expired or not (write and write(frame)):
                 self._lose(item)
@@ -258,6 +257,5 @@ class TcpTransport:
         task.add_done_callback(self._tasks.discard)
 
 
-def _frame(message: Message, local_ip: str) -> bytes:
-    port = message.source.rpartition(":")[2]
-    return encode_frame(replace(message, source_ip=f"{local_ip}:{port}"))
+def _frame(item: _Waiting, local_ip: str) -> bytes:
+    return encode_frame(item.message, (item.source, f"{local_ip}:{item.source.rpartition(':')[2]}"))
