@@ -128,10 +128,11 @@ class KpmNodes:
 class RrcNodes:
     """Each UE's MeasurementReport has RSRP, RSRQ and SINR of its cell and eight neighbours.
 
-    It is copied to E2 with the UE's id, and with no time stamp. The UEs report in 20 phases.
+    It is copied to E2 with the UE's id, and with no time stamp. A UE reports every 120 ms, the
+    shortest ReportInterval of TS 38.331, and the UEs are spread evenly over that time.
     """
 
-    PHASES = 20
+    INTERVAL_MS, STEP_MS = 120, 5
 
     def __init__(self, city):
         pcis = {cell: pci for pci, cell in enumerate(city.cells)}
@@ -150,11 +151,13 @@ class RrcNodes:
         self.heard, self.snr_db = city.measure(1 + rrc.MAX_NEIGHBOURS)
         messages = self._rrc(self.heard, self.snr_db, PERIODIC_ID)
         self._undisturbed = np.ones(len(messages), bool)
-        return [self._phase(feeder, messages, phase) for phase in range(self.PHASES)]
+        times_ms = range(slot * 100, (slot + 1) * 100, self.STEP_MS)
+        return [self._due(feeder, messages, time_ms) for time_ms in times_ms]
 
-    def _phase(self, feeder, messages, phase):
+    def _due(self, feeder, messages, time_ms):
         """A UE that has moved or lost its cell since the slot began has nothing more to say."""
-        city, rows = self._city, slice(phase, None, self.PHASES)
+        city, phases = self._city, self.INTERVAL_MS // self.STEP_MS
+        rows = slice(time_ms // self.STEP_MS % phases, None, phases)
         still = (city.serving[rows] == self.heard[rows, 0]) & self._undisturbed[rows]
         copies = zip(city.serving[rows].tolist(), messages[rows], self._ue_ids[rows], strict=True)
         yield from (self._frame(feeder, *copy) for copy in itertools.compress(copies, still))

@@ -19,6 +19,8 @@ def timed(stage, function):
 
 
 if __name__ == "__main__":
+    from onnxruntime import InferenceSession
+
     from honor.controller import Controller
     from honor.ric.osc.rmr.tcp import _Connection
     from honor.service.app import Xapp
@@ -31,6 +33,7 @@ if __name__ == "__main__":
     stages = {
         "reports": [(source.KpmSource, "poll")],
         "decision": [(Controller, "decide")],
+        "network": [(InferenceSession, "run")],
         "controls": [(Controls, "commands")],
     }
     if os.environ.get("ALL_STAGES"):  # On a small road the timers themselves would show.

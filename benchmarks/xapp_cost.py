@@ -136,6 +136,9 @@ async def main(options):
         figures = *np.percentile(one.costs_ms, [50, 99]), mean_ms, share, *stages_ms
         shown = " | ".join(f"{x:.2f}" for x in (*figures, mean_ms - sum(stages_ms)))
         print(f"| {one.name} | {shown} | {one.controls} | {one.differing} |")
+    for one in contenders[1:]:
+        network_ms = one.xapp.result.get("network", 0) / slots * 1000
+        print(f"Of the decision of {one.name}, the bare network takes {network_ms:.2f} ms.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Past its limit the xApp decides for the neediest UEs, says so, and acts on nothing stale."""
 
-import pytest
-
 from bench import Bench, burst, targets
 from honor.association import association_of
 from honor.cells import format_cell
@@ -104,11 +102,9 @@ def test_who_must_leave_or_has_raised_an_event_comes_first():
     assert need_db(Snapshot(0, CELLS, reports, limits)).tolist() == [-20, 5, -inf, inf, inf, inf]
 
 
-@pytest.mark.parametrize("sees_backlogs", [False, True])
-async def test_nothing_is_acted_on_from_a_socket_that_never_runs_dry(sees_backlogs):
+async def test_nothing_is_acted_on_from_a_socket_that_never_runs_dry():
     bench, _, _ = await costly_bench(0)
     (source,) = bench.indications._sources
-    source.sees_backlogs = sees_backlogs
 
     def read_on():
         """Each turn of the loop brings more messages, and takes a millisecond."""
@@ -122,7 +118,7 @@ async def test_nothing_is_acted_on_from_a_socket_that_never_runs_dry(sees_backlo
     read_on()
     bench.clock.run_until(1)
     decided = [step.decided for step in bench.steps]
-    assert (decided[:3], decided[6:8]) == ([True] * 3, [sees_backlogs] * 2)  # Each takes 50 ms.
+    assert (decided[:3], decided[6:8]) == ([True] * 3, [False] * 2)  # Each takes 50 ms.
     source.snapshots = [crowd(9)]
     assert [step.decided for step in bench.deliver(2)] == [True]
 

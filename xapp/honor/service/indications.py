@@ -93,16 +93,13 @@ class Indications:
         self._behind_since = None if received == seen else min(self._behind_since or since, since)
         self._poll(since, now)
 
-    def _arrivals(self, source: Source, now: float) -> list[Arrival]:
-        """What has waited in a socket that we cannot empty is older than a source can know."""
-        arrivals, behind_s = source.poll(now), now - (self._behind_since or now)
-        if behind_s > STALE_PERIODS * self._period_s and not source.sees_backlogs:
-            return [replace(arrival, stale_at=-math.inf) for arrival in arrivals]
-        return arrivals
-
     def _poll(self, since: float, now: float) -> None:
         try:
-            self._take([each for s in self._sources for each in self._arrivals(s, now)], since)
+            arrivals = [arrival for source in self._sources for arrival in source.poll(now)]
+            # What waits in a socket that we cannot empty is older than a source can know.
+            if now - (self._behind_since or now) > STALE_PERIODS * self._period_s:
+                arrivals = [replace(arrival, stale_at=-math.inf) for arrival in arrivals]
+            self._take(arrivals, since)
         except Exception as error:  # The event loop would log it and run on without steering.
             self.stop()
             self.crashed.set_exception(error)

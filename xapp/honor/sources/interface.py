@@ -30,9 +30,6 @@ class Arrival:
 class Source(ABC):
     """It is handed the time, and touches no socket."""
 
-    sees_backlogs = False
-    """Whether its reports' stamps show it that they have waited."""
-
     def subscriptions(self, node: Dialect, road_cells: Sequence[Cell]) -> Sequence[Subscription]:
         """What it wants of a steered node. `road_cells` is empty unless the road is fixed.
 

@@ -34,8 +34,6 @@ _Opened = tuple[int, KpmDialect, E2Message, Part]
 
 
 class KpmSource(Source):
-    sees_backlogs = True
-
     def __init__(
         self,
         period_ms: int,
