@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from e2.test_fuzz import ROUNDS, mutations
-from e2.wire import NOW_MS, ROAD
+from e2.wire import NOW_MS, ROAD, octets
 from honor.cells import TEST_PLMN, nci_of
-from honor.e2 import e2ap, kpm, profile, quick
+from honor.e2 import e2ap, kpm, profile, quick, quick_arrays
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Directory, NodeInfo
 from honor.e2.dialects import open_dialect
@@ -47,11 +47,14 @@ def nodes(road, **settings):
     return made
 
 
-def some_ue(rng, ids):
+def some_ue(rng, ids, members):
     number = rng.randrange(ids) << rng.choice([0, 0, 0, 8, 16, 28])
-    f1ap_id = rng.choice([None, number % 251, rng.getrandbits(32)])
-    ran_ue_id = rng.choice([None, rng.randbytes(8)])
-    return gnb_ue_id(number, TEST_PLMN, f1ap_id, ran_ue_id, (1, 1, number % 7 == 0))
+    f1ap_id = rng.choice([number % 251, rng.getrandbits(32)]) if members & 1 else None
+    ran_ue_id = rng.randbytes(8) if members & 2 else None
+    ue = gnb_ue_id(number, TEST_PLMN, f1ap_id, ran_ue_id, (1, 1, number % 7 == 0))
+    if members & 4:
+        ue.members["e1apIDs"] = [{"gNB-CU-CP-UE-E1AP-ID": rng.getrandbits(rng.choice([4, 32]))}]
+    return ue
 
 
 def some_record(rng):
@@ -70,9 +73,11 @@ def some_message(rng, node, ids):
         row = [some_record(rng) for _ in columns or node.terms.asked]
         if columns is None and rng.random() < 0.98:
             row[-1] = None  # It has no secondary cell.
-        return kpm.Report(some_ue(rng, ids), [row], columns and tuple(columns), period_ms)
+        period_ms = rng.choice([100, 1000, None if columns else 100])
+        ue = some_ue(rng, ids, members if rng.random() < 0.9 else rng.randrange(8))
+        return kpm.Report(ue, [row], columns and tuple(columns), period_ms)
 
-    period_ms = rng.choice([100, 1000])
+    members = rng.randrange(8)
     return kpm.encode_message([report() for _ in range(rng.randint(1, 6))])
 
 
@@ -134,7 +139,10 @@ def test_damaged_messages(compared, monkeypatch, road):
     rng, made = random.Random(1), nodes(road)
     seeds = sorted((some_message(rng, made[0], 4000) for _ in range(12)), key=len)[:4]
     damaged = [each for seed in seeds for each in (seed, *mutations(seed, ROUNDS // 3))]
-    in_arrays = compared([(n % len(CELLS), each) for n, each in enumerate(damaged)], road)
+    for each in damaged:
+        assert (read := quick.kpm_message(each)) is None or read == kpm.decode_message(each)
+    messages = [(n % len(CELLS), each) for n, each in enumerate(damaged)]
+    in_arrays = sum(compared(messages[at : at + 101], road) for at in range(0, len(damaged), 101))
     assert len(damaged) / 10 < in_arrays < len(damaged) * 0.9
 
 
@@ -147,6 +155,19 @@ def test_a_message_in_fragments_and_messages_with_nothing_in_them(compared):
         compared([(0, b""), (1, long), (2, kpm.FORMAT_3_LEAD + b"\3\0\0\0"), (3, long[:-9])]) == 1
     )
     assert compared([(0, b"\x40")] * 30) == 0
+
+
+@pytest.mark.parametrize("name", ["3", "3-no-names", "3-over-16k"])
+def test_another_encoders_messages(name):
+    messages = [octets(f"kpm3-message-{name}"), octets("kpm4-message-3-cell-labels")]
+    items, plain = (
+        quick_arrays.read(messages),
+        [r for one in messages for r in kpm.decode_message(one)],
+    )
+    assert items.is_read.all()
+    assert [*map(quick.ue_id, items.ue_octets)] == [report.ue for report in plain]
+    for records, count, report in zip(items.records, items.counts, plain, strict=True):
+        np.testing.assert_array_equal(records[:count], np.array(report.rows[0], dtype=float))
 
 
 @pytest.mark.parametrize("version", [1, 2])

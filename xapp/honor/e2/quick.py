@@ -175,7 +175,7 @@ def _sized(content: bytes) -> bytes:
 
 
 def kpm_message(data: bytes) -> list[Report] | None:
-    """Formats 1 and 3, with one row of records, a granularity period and gNB UE ids."""
+    """Formats 1 and 3, with one row of records, its names or its period, and gNB UE ids."""
     try:
         if data[:2] == kpm.FORMAT_3_LEAD:
             at = rest(data, 2)
@@ -196,18 +196,22 @@ def kpm_message(data: bytes) -> list[Report] | None:
 
 
 def ue_end(data: bytes, at: int) -> int:
-    """The end of a gNB UE id that has at most one F1AP id and a RAN UE id."""
+    """The end of a gNB UE id that has at most one F1AP id, one E1AP id and a RAN UE id."""
     first, second = data[at], data[at + 1]
-    if first & 0xFD or second & 0x60:
+    if first & 0xFC or second & 0x60:
         raise Unusual
     at += 2 + (second >> 2 & 7) + 1  # The AMF UE NGAP id.
     if data[at]:
         raise Unusual
     at += 7  # The GUAMI.
-    if first:
+    if first & 2:
         if data[at] & 0xE0:
             raise Unusual
         at += 1 + (data[at] >> 3) + 1
+    if first & 1:
+        if data[at] or data[at + 1] or data[at + 2] & 0x9F:
+            raise Unusual
+        at += 3 + (data[at + 2] >> 5) + 1
     return at + 8 if second & 0x80 else at
 
 
@@ -221,7 +225,7 @@ def _ue(octets: bytes) -> UeId:
 
 
 def _report(data: bytes, at: int, flags: int, ue: UeId | None) -> tuple[Report, int]:
-    named = flags == 0x60
+    named = flags in (0x60, 0x40)
     if not (named or flags == 0x20) or data[at : at + 3] != b"\0\0\0":
         raise Unusual
     count, at = _length(data, at + 3)
@@ -234,6 +238,8 @@ def _report(data: bytes, at: int, flags: int, ue: UeId | None) -> tuple[Report, 
             at += size
         else:
             columns, at = _columns(data, at)
+    if flags == 0x40:
+        return Report(ue, [row], columns), at
     size = ((data[at] << 8 | data[at + 1]) >> 14 - used & 3) + 1
     at += (used + 9) // 8
     return Report(ue, [row], columns, int.from_bytes(data[at : at + size]) + 1), at + size

@@ -20,11 +20,11 @@ from honor.reports import NO_CELL, Floats, Ids, Indices, Mask
 _MAX_LAYOUTS = 48
 _MAX_PLMNS = 4
 _MAX_RECORDS = 127
-_UE_OCTETS = 27  # The longest id that `quick.ue_end` takes
+_UE_OCTETS = 34  # The longest id that `quick.ue_end` takes
 _GUAMI_OCTETS = 7
 _ID_SIZES = np.arange(5, 0, -1)[:, None]  # The longest first: its own octets can mimic a shorter.
 _BEFORE_A_CGI = int.from_bytes(quick.CELL_LABEL[-4:-1])
-_NAMED, _UNNAMED = 0x60, 0x20
+_HAS_NAMES, _HAS_PERIOD = 0x40, 0x20
 _MARGIN = bytes(_UE_OCTETS)
 _INTEGER, _REAL, _NO_VALUE, _OTHER = range(4)
 
@@ -115,17 +115,21 @@ def read(messages: Sequence[bytes]) -> Items:
     stop = np.minimum(np.append(start[1:], bounds[-1]), bounds[message + 1])
 
     at = guami_at + _GUAMI_OCTETS
-    f1ap = np.where(data.at(start) > 0, data.at(at), -16)  # Without one, no octet is passed.
-    at += (f1ap >> 3) + 2 + (data.at(start + 1) >> 7) * 8
+    given = data.at(start)
+    f1ap = np.where(given & 2, data.at(at), -16)  # Without one, no octet is passed.
+    at += (f1ap >> 3) + 2
+    e1ap = np.where(given & 1, data.numbers(at, 3).astype(np.intp), -128)
+    at += np.minimum(e1ap >> 5, 3) + 4 + (data.at(start + 1) >> 7) * 8
     head = data.numbers(at, 5).astype(np.int64)
     flags, counts = head >> 32, head & 0xFF
     usual = (f1ap < 0x20) & (head & 0xFFFFFF00 == 0) & (counts > 0) & (counts <= _MAX_RECORDS)
-    usual &= (flags == _NAMED) | (flags == _UNNAMED)
+    usual &= (flags > 0) & (flags & ~(_HAS_NAMES | _HAS_PERIOD) == 0)
+    usual &= (e1ap < 0x80) & (e1ap & 0x1F == 0)
     counts = np.where(usual, counts, 1)
     records, at, used, sound = _records(data, at + 5, counts)
     usual &= sound
 
-    named = flags == _NAMED
+    named = flags & _HAS_NAMES > 0
     at += named & (used > 0)
     used[named] = 0
     layouts = [Layout(np.flatnonzero(usual & ~named), None)]
@@ -138,7 +142,7 @@ def read(messages: Sequence[bytes]) -> Items:
             usual[layout.rows] = True
             at[layout.rows] += size
     period_size = (data.numbers(at, 2).astype(np.intp) >> 14 - used & 3) + 1
-    usual &= at + (used + 9) // 8 + period_size == stop
+    usual &= np.where(flags & _HAS_PERIOD, at + (used + 9) // 8 + period_size, at) == stop
 
     found = np.bincount(message, minlength=len(messages))
     is_read = data.numbers(bounds[:-1], 3).astype(np.intp) + 1 == found
@@ -160,7 +164,7 @@ def read(messages: Sequence[bytes]) -> Items:
 def _guess_starts(data: _Octets, firsts: Indices) -> tuple[Indices, Indices]:
     """Of gNB UE ids and of their GUAMIs, which have the PLMN of some message's first."""
     leads = data.numbers(firsts + 3 + (data.at(firsts + 1) >> 2 & 7), 4)
-    leads = leads[(leads > 0) & (leads >> 24 == 0) & (data.at(firsts) & 0xFD == 0)]
+    leads = leads[(leads > 0) & (leads >> 24 == 0) & (data.at(firsts) & 0xFC == 0)]
     found = [np.empty(0, np.intp)]
     for lead, _ in Counter(leads.tolist()).most_common(_MAX_PLMNS):
         octets = data.octets
@@ -169,10 +173,13 @@ def _guess_starts(data: _Octets, firsts: Indices) -> tuple[Indices, Indices]:
         found.append(at[(around & 0xFFFFFFFF == lead) & (around >> 32 != _BEFORE_A_CGI)] + 3)
     guami_at = np.sort(np.concatenate(found))
     starts = guami_at - 2 - _ID_SIZES
-    fits = (data.at(starts) & 0xFD == 0) & (data.at(starts + 1) & 0x7F == _ID_SIZES - 1 << 2)
-    fits &= starts >= firsts[np.searchsorted(firsts, guami_at) - 1]  # A count can mimic one too.
+    first, heads = firsts[np.searchsorted(firsts, guami_at) - 1], data.numbers(starts, 2)
+    fits = (heads & 0xFC7F == _ID_SIZES - 1 << 2) & (starts >= first)
+    # The end of the item before can mimic a start too, but hardly with a message's usual members.
+    usual = fits & (heads & 0xFF80 == data.numbers(first, 2) & 0xFF80)
     kept = np.flatnonzero(fits.any(axis=0) & (data.at(guami_at) == 0))
-    start, guami_at = starts[fits.argmax(axis=0)[kept], kept], guami_at[kept]
+    best = np.add(fits, usual, dtype=np.int8).argmax(axis=0)
+    start, guami_at = starts[best[kept], kept], guami_at[kept]
     order = np.argsort(start, kind="stable")
     return start[order], guami_at[order]
 
