@@ -87,11 +87,11 @@ def slot_of(made, messages, together):
         (made[place], made[place].open(m.Indication(m.RequestId(1, 1), 2, 1, HEADER, message)))
         for place, message in messages
     ]
-    parts = read_together(opened) if together else [part for _, part in opened]
+    found = read_together(*zip(*opened, strict=True)) if together else [None] * len(opened)
     slot, refused = SlotReports(), []
-    for place, ((node, _), part) in enumerate(zip(opened, parts, strict=True)):
+    for place, ((node, part), rows) in enumerate(zip(opened, found, strict=True)):
         try:
-            slot.add(node, node.finish(part))
+            slot.add(node, node.finish(part, rows))
         except E2Error:
             refused.append(place)
     snapshot = slot.snapshot(0)
@@ -104,7 +104,7 @@ def slot_of(made, messages, together):
     ids = {vehicle: quick.ue_id(ue) for vehicle, ue in slot.ue_ids.items()}
     notes = [sorted(node.notes) for node in made]
     shown = snapshot.cells, list(reports), arrays, ids, refused, notes
-    return shown, sum(part.rows is not None for part in parts)
+    return shown, sum(map(bool, found))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from honor.cells import Cell
 from honor.e2 import e2ap, f1, profile
@@ -81,13 +81,12 @@ class Block:
     ue_octets: list[bytes]
 
 
-class Rows(NamedTuple):
-    block: Block
-    start: int
-    stop: int
+Rows: TypeAlias = tuple[Block, int, int]
+"""One indication's, from a first row to before a last."""
 
 
-class Part(NamedTuple):
+@dataclass(slots=True)
+class Part:
     """What one indication adds to its slot."""
 
     time_ms: int | None
@@ -198,7 +197,8 @@ class KpmDialect(Dialect):
         with boundary("not a valid report"):
             return self._read(indication)
 
-    def finish(self, part: Part) -> Part:
+    def finish(self, part: Part, rows: Rows | None = None) -> Part:
+        """Reads what `open` has left, unless `rows` hold it already."""
         return part
 
     def note_impossible(self, field: str) -> None:

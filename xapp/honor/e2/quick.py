@@ -33,7 +33,10 @@ _ACK_REQUESTS: dict[tuple[str | None, int], bytes] = {
     ("ack", 2): b"\x40",
 }
 _MAX_FUNCTION = 4095
-_LENGTH = rb"(?:[\x00-\x7f]|[\x80-\xbf].)"
+_LENGTH = rb"([\x00-\x7f]|[\x80-\xbf].)"
+_SIZES = {n.to_bytes(): n for n in range(0x80)} | {
+    (0x8000 | n).to_bytes(2): n for n in range(2**14)
+}
 
 
 def _ie(id_: int, rest: bytes) -> bytes:
@@ -45,9 +48,11 @@ _IDS = _ie(29, rb"\x05\x00(....)") + _ie(5, rb"\x02([\x00-\x0f].)")
 _INDICATION_HEAD = re.compile(
     _INDICATION + _LENGTH + rb"\x00\x00(.)" + _IDS + _ie(15, rb"\x01(.)")
     + b"(?:" + _ie(27, rb"\x02(..)") + b")?" + _ie(28, rb"\x01\x00")
-    + _ie(25, b"(%b)(%b)" % (_LENGTH, _LENGTH)),
+    + _ie(25, 2 * _LENGTH),
     re.DOTALL,
 ).match  # fmt: skip
+_MESSAGE_HEAD = re.compile(_ie(26, 2 * _LENGTH), re.DOTALL).match
+_CALL_HEAD = re.compile(_ie(20, 2 * _LENGTH), re.DOTALL).match
 _ACKNOWLEDGEMENT = re.compile(rb"\x20\x04\x00\x12\x00\x00\x02" + _IDS, re.DOTALL).fullmatch
 _NO_LABEL = b"\x01\x20\x00\x00"
 CELL_LABEL = b"\x01\x40\x00\x00\x10\x40\x09\x00"  # KPM 4's fourth addition, as an NR CGI
@@ -82,47 +87,38 @@ def indication(data: bytes) -> Indication | None:
     match = _INDICATION_HEAD(data)
     if match is None:
         return None
-    count, request, function, action, number, outer, inner = match.groups()
-    try:
-        rest(data, 3)
-        size, start = _length(inner, 0)
-        if _length(outer, 0)[0] != start + size:
+    whole, count, request, function, action, number, outer, inner = match.groups()
+    start, end = match.end(), len(data)
+    size = _SIZES[inner]
+    tail = _MESSAGE_HEAD(data, start + size)
+    if tail is None or _SIZES[outer] != len(inner) + size or _SIZES[whole] != end - 3 - len(whole):
+        return None
+    header, (outer, inner), at, call = data[start : start + size], tail.groups(), tail.end(), None
+    stop = at + _SIZES[inner]
+    if stop != end:
+        tail = _CALL_HEAD(data, stop)
+        if (
+            tail is None
+            or not _SIZES[tail[1]] - len(tail[2]) == _SIZES[tail[2]] == end - tail.end()
+        ):
             return None
-        at = match.end() + size
-        header = data[match.end() : at]
-        message, at = _octets_ie(data, at, 26)
-        call = None
-        if at < len(data):
-            call, at = _octets_ie(data, at, 20)
-    except (Unusual, LookupError):
+        call = data[tail.end() :]
+    if _SIZES[outer] != len(inner) + stop - at or count[0] != 6 + bool(number) + (call is not None):
         return None
-    if at != len(data) or count[0] != 6 + (number is not None) + (call is not None):
-        return None
-    numbered = None if number is None else number[0] << 8 | number[1]
+    numbered = number[0] << 8 | number[1] if number else None
     ids = _request_id(request), function[0] << 8 | function[1], action[0]
-    return Indication(*ids, header, message, numbered, "report", call)
+    return Indication(*ids, header, data[at:stop], numbered, "report", call)
 
 
 def changing_ids(data: bytes) -> list[slice]:
     """Where a PDU that `indication` reads has its request id and its sequence number."""
     match = _INDICATION_HEAD(data)
-    return [slice(*match.span(group)) for group in (2, 5) if match and match[group]]
+    return [slice(*match.span(group)) for group in (3, 6) if match and match[group]]
 
 
 @lru_cache(maxsize=4096)
 def _request_id(octets: bytes) -> RequestId:
     return RequestId(int.from_bytes(octets[:2]), int.from_bytes(octets[2:]))
-
-
-def _octets_ie(data: bytes, at: int, id_: int) -> tuple[bytes, int]:
-    if data[at] or data[at + 1] != id_ or data[at + 2] > 0x80:
-        raise Unusual
-    size, at = _length(data, at + 3)
-    end = at + size
-    size, at = _length(data, at)
-    if at + size != end:
-        raise Unusual
-    return data[at:end], end
 
 
 def acknowledgement(data: bytes) -> ControlAcknowledge | None:

@@ -1,8 +1,10 @@
 """The xApp's recorder: never in a slot's way, safe against a kill, and bounded on the disk."""
 
 import logging
+import os
 import re
 import secrets
+import sys
 import threading
 import time
 from collections import deque
@@ -44,6 +46,13 @@ def _new_recording(road: Road, provenance: Provenance) -> Header:
     return Header(road, provenance, name)
 
 
+def _give_way() -> None:
+    """Sealing a crowd's journal takes longer than a slot, and must not take the core from one."""
+    if sys.platform == "linux":  # Elsewhere it would hold for the whole process.
+        with suppress(OSError):
+            os.nice(5)
+
+
 class Recorder:
     """`record` and `follow` are for one thread, and return at once. Other threads do the I/O."""
 
@@ -75,7 +84,7 @@ class Recorder:
         self._segments = 0
         self._retry_at = 0.0
         self._closing = threading.Event()
-        self._tidier = ThreadPoolExecutor(1, "trace-tidier")
+        self._tidier = ThreadPoolExecutor(1, "trace-tidier", _give_way)
         self._tidier.submit(self._tidy)
         self._thread = threading.Thread(target=self._run, name="trace-recorder", daemon=True)
         self._thread.start()

@@ -3,9 +3,10 @@
 It does with arrays what `Standard` does with one report, and tests hold both to the same result.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
@@ -35,13 +36,6 @@ _LATENCY = SCALARS.index("latency_ms")
 _NO_LEVEL = np.iinfo(np.int64).max
 
 
-class _Unread(NamedTuple):
-    place: int
-    node: Standard
-    part: Part
-    message: bytes
-
-
 @dataclass(frozen=True, slots=True)
 class _Table:
     """A row for each UE, in the node's units."""
@@ -54,29 +48,29 @@ class _Table:
     """Whether it is one that only `Standard` can read, or refuse."""
 
 
-def read_together(opened: Sequence[tuple[KpmDialect, Part]]) -> list[Part]:
-    """The same parts. Those of the usual shape are read, if there are enough of them."""
-    parts = [part for _, part in opened]
-    if sum(len(part.unread or b"") for part in parts) < LEAST_OCTETS:
-        return parts
-    groups: dict[object, list[_Unread]] = {}
-    for place, (node, part) in enumerate(opened):
-        if part.unread is not None and isinstance(node, Standard):
-            unread = _Unread(place, node, part, part.unread)
-            groups.setdefault((node.terms, node.vehicles), []).append(unread)
+def read_together(nodes: Sequence[KpmDialect], parts: Sequence[Part]) -> list[Rows | None]:
+    """For each part its UEs, if they have the usual shape and there are enough of them."""
+    found: list[Rows | None] = [None] * len(parts)
+    messages = [part.unread or b"" for part in parts]
+    if sum(map(len, messages)) < LEAST_OCTETS:
+        return found
+    groups = defaultdict[object, list[tuple[int, Standard]]](list)
+    for place, node in compress(enumerate(nodes), messages):
+        if isinstance(node, Standard):
+            groups[node.terms, node.vehicles].append((place, node))
     for group in groups.values():
-        messages = [unread.message for unread in group]
-        if len(group) >= LEAST_UES or sum(map(quick_arrays.ue_count, messages)) >= LEAST_UES:
-            for (place, _, part, _), rows in zip(group, _rows(group, messages), strict=True):
-                if rows:
-                    parts[place] = Part(part.time_ms, part.cell, part.kind, rows=rows)
-    return parts
+        places, senders = zip(*group, strict=True)
+        own = [messages[place] for place in places]
+        if len(own) >= LEAST_UES or sum(map(quick_arrays.ue_count, own)) >= LEAST_UES:
+            cells = np.array([parts[place].cell for place in places], dtype=np.int64)
+            for place, rows in zip(places, _rows(senders, cells, own), strict=True):
+                found[place] = rows
+    return found
 
 
-def _rows(group: list[_Unread], messages: list[bytes]) -> list[Rows | None]:
-    items, terms = quick_arrays.read(messages), group[0].node.terms
-    is_read = items.is_read
-    serving = np.array([unread.part.cell for unread in group], dtype=np.int64)[items.message]
+def _rows(nodes: Sequence[Standard], cells: Ids, messages: list[bytes]) -> list[Rows | None]:
+    items, terms = quick_arrays.read(messages), nodes[0].terms
+    is_read, serving = items.is_read, cells[items.message]
     table = _table(items, serving, terms)
     order = np.argsort(table.keys, axis=1, kind="stable")
     order += np.arange(len(order))[:, None] * order.shape[1]
@@ -85,9 +79,9 @@ def _rows(group: list[_Unread], messages: list[bytes]) -> list[Rows | None]:
     is_read[items.message[table.plain | twice.any(axis=1)]] = False
     taken = is_read[items.message]
     try:
-        vehicle = _vehicles(items, taken, group[0].node)
+        vehicle = _vehicles(items, taken, nodes[0])
     except E2Error:
-        return [None] * len(group)
+        return [None] * len(nodes)
 
     entries = np.flatnonzero((keys != _NO_LEVEL) & taken[:, None])
     row, keys, levels = entries // keys.shape[1], keys.ravel()[entries], levels.ravel()[entries]
@@ -96,15 +90,15 @@ def _rows(group: list[_Unread], messages: list[bytes]) -> list[Rows | None]:
         field, own = _LEVEL_FIELDS[index], quantity == index
         levels[own] = levels_db(levels[own], terms.units.get(field, "dB"))
         for message in set(items.message[row[own & np.isnan(levels)]].tolist()):
-            group[message].node.note_impossible(field)
+            nodes[message].note_impossible(field)
     if not (valid := ~np.isnan(levels)).all():
         row, keys, levels = row[valid], keys[valid], levels[valid]
     reports = _reports(vehicle, serving, _valid(table.scalars, terms), row, keys, levels)
     block = Block(reports, vehicle.tolist(), items.ue_octets)
-    bounds = np.searchsorted(items.message, np.arange(len(group) + 1)).tolist()
+    bounds = np.searchsorted(items.message, np.arange(len(nodes) + 1)).tolist()
     return [
-        Rows(block, bounds[place], bounds[place + 1]) if read else None
-        for place, read in enumerate(is_read.tolist())
+        (block, start, stop) if read else None
+        for read, start, stop in zip(is_read.tolist(), bounds, bounds[1:], strict=False)
     ]
 
 

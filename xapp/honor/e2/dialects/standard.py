@@ -17,6 +17,7 @@ from honor.e2.dialect import (
     NodeInfo,
     Part,
     RcControl,
+    Rows,
     Subscription,
 )
 from honor.e2.e2ap.messages import Action, Indication
@@ -217,8 +218,11 @@ class Standard(KpmDialect):
         self._heartbeats_since_ues[cell] = 0
         return Part(time_ms, cell, UE_REPORTS, unread=indication.message)
 
-    def finish(self, part: Part) -> Part:
+    def finish(self, part: Part, rows: Rows | None = None) -> Part:
         if part.unread is None or part.cell is None:
+            return part
+        if rows:
+            part.rows, part.unread = rows, None
             return part
         with boundary("not a valid report"):
             reports = _decode(part.unread)

@@ -41,7 +41,7 @@ class KpmSource(Source):
         heard: Callable[[E2Message], None],
         dropped: Counter[str],
     ) -> None:
-        """`heard` gets each usable indication, and `dropped` counts the others by reason."""
+        """`heard` gets a subscription's latest usable indication. `dropped` counts the unusable."""
         self._period_ms = period_ms
         self._joiner = Joiner(period_ms / 1000, deadline_s)
         self._heard = heard
@@ -116,23 +116,27 @@ class KpmSource(Source):
         # One node's flood must not let its stamps carry the road away from the others.
         gap = 2 * cut_short > len(self._reporting)
         opened.sort(key=itemgetter(0))
-        parts = read_together([(node, part) for _, node, _, part in opened])
-        self._taken_parts += len(parts)
-        for (place, node, indication, _), part in zip(opened, parts, strict=True):
+        found = read_together([each[1] for each in opened], [each[3] for each in opened])
+        self._taken_parts += len(opened)
+        usable = {}
+        for (place, node, indication, part), rows in zip(opened, found, strict=True):
             try:
-                unusable = self._joiner.add(node, node.finish(part), came_at[place], gap=gap)
+                unusable = self._joiner.add(node, node.finish(part, rows), came_at[place], gap=gap)
             except E2Error as error:
                 self._skip(indication, error)
                 continue
             if unusable:
                 self._dropped[unusable] += 1
             else:
-                self._reporting.add(node.name)
-                self._heard(indication)
+                usable[indication[:2]] = indication
+        for indication in usable.values():
+            self._reporting.add(indication.node)
+            self._heard(indication)
 
     def _open_newest(self, unread: list[_Waiting], most_slots: int, opened: list[_Opened]) -> None:
         """Takes from the end, so that a backlog stays undecoded however many UEs a slot has."""
         slots: set[int] = set()
+        may_be_more = len(unread) > most_slots
         while unread:
             place, node, message = unread[-1]
             try:
@@ -143,9 +147,10 @@ class KpmSource(Source):
             except E2Error as error:
                 self._skip(message, error)
             else:
-                slots.add(round((part.time_ms or 0) / self._period_ms))
-                if len(slots) > most_slots:
-                    return
+                if may_be_more:
+                    slots.add(round((part.time_ms or 0) / self._period_ms))
+                    if len(slots) > most_slots:
+                        return
                 opened.append((place, node, message, part))
             unread.pop()
 
