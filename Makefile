@@ -4,10 +4,14 @@ VENV ?= .venv
 # ricxappframe installs on Python 3.11 alone and pins an old protobuf, so it lives apart.
 OSC_PYTHON ?= python3.11
 OSC_VENV ?= $(VENV)-osc
+# How many tests run side by side. `auto` is one for each core, and 0 runs them in one process.
+JOBS ?= auto
 
 BIN = $(VENV)/bin
 CPP := $(shell find ns3-scenario -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 BUILD_INPUTS = pyproject.toml $(wildcard ns3-scenario/CMakeLists.txt) $(CPP)
+# A file's tests stay together, so that its fixtures are made once.
+SIDE_BY_SIDE = $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 
 # Prints the requirements of the extras named after it. Installing them by name, not as
 # `.[extra]`, spares a second build of the simulator.
@@ -15,7 +19,8 @@ REQUIREMENTS = $(BIN)/python -c 'import sys, tomllib; \
 	extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
 	print(*(line for name in sys.argv[1:] for line in extras[name]), sep="\n")'
 
-.PHONY: demo install test lint format docs test-faults test-lte test-manual test-osc test-sctp test-deploy
+.PHONY: demo install test lint format docs
+.PHONY: test-slow test-training test-faults test-lte test-manual test-osc test-sctp test-deploy
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
 
@@ -25,7 +30,13 @@ demo: $(VENV)/.honor $(VENV)/.report
 install: $(VENV)/.honor $(VENV)/.extras
 
 test: install
-	$(BIN)/python -m pytest $(ARGS)
+	$(SIDE_BY_SIDE) -m "not slow" --ignore tests/training $(ARGS)
+
+test-slow: install
+	$(SIDE_BY_SIDE) -m slow --ignore tests/training $(ARGS)
+
+test-training: install
+	$(SIDE_BY_SIDE) tests/training $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -14,6 +14,8 @@ from honor_training.campaign import Campaign, Cluster, InProcess, Pool, RunFaile
 from honor_training.campaign.job import run_job
 from support import HONOR, free_port, missing
 
+pytestmark = pytest.mark.slow
+
 SMALL = Campaign(["threshold"], seeds=range(1000, 1006), densities=[0.4], duration_s=2)
 OPTIONS = ["--seeds", "1000-1005", "--densities", "0.4", "--duration", "2", "--json"]
 

@@ -35,6 +35,7 @@ def run_of(*options):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_in_lock_step_the_run_equals_the_run_in_process(tmp_path):
     campaign = ("--policies=threshold", "--densities=0.2", "--seeds=1000", "--workers=0")
     local = honor("collect", *campaign, "--out=local", *RUN[2:], cwd=tmp_path)

@@ -22,6 +22,7 @@ def result_of(*arguments, **options):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_clusters_and_vaps_over_the_wire_equal_the_run_in_process(tmp_path):
     (tmp_path / "road.yaml").write_text(CROWDED)
     road = "--scenario=road.yaml"
@@ -42,6 +43,7 @@ def test_clusters_and_vaps_over_the_wire_equal_the_run_in_process(tmp_path):
     assert max(len(r.serving) for slot in recorded("wire")[0][1] for r in slot) > 2
 
 
+@pytest.mark.slow
 def test_huc_steers_the_highway_by_handover_alone():
     pytest.importorskip("honor_sim._highway", reason="the simulator is not built here")
     result = result_of("testbed", "--policy=huc", "--duration=15")
@@ -59,6 +61,7 @@ async def test_a1_switches_to_it_and_a_weight_alone_keeps_the_price_of_a_handove
         assert (await ric.a1("mode", {"policy": "dual"}))["status"] == "ERROR"
 
 
+@pytest.mark.slow
 def test_one_command_draws_figures_4_to_11(tmp_path):
     pytest.importorskip("matplotlib")
     result = result_of("sweep", "--seeds=0-1", "--duration=3", "--workers=0", "--out", tmp_path)

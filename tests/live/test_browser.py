@@ -24,7 +24,7 @@ from live_pages import Steered, played, simulated, simulating
 from scripted_ric import CELLS, A, B, C, car, running, started
 from support import HONOR
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 MARKUP = "<img/src=x/onerror=alert(1)>"
 ROWS = "#handovers tr"
 OUTCOMES = "#handovers td:last-child"

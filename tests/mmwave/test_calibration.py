@@ -9,6 +9,8 @@ from honor_training.calibration.measure import Curves, Measured, Measurements, m
 from honor_training.campaign import InProcess
 from support import honor
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def calibration():

@@ -15,6 +15,8 @@ from honor_sim.mobility import Mobility, spread
 from honor_sim.scenario import Highway, Radio, Rsus, Traffic
 from support import shared
 
+pytestmark = pytest.mark.slow
+
 AM = Radio(rlc="am")
 SHARED_RSUS = Highway(capacity=4)
 DOWNLINK_ADVANTAGE_DB = 7

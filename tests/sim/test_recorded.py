@@ -40,6 +40,7 @@ def write_reports(path, reports, slot_s=0.1):
     return path
 
 
+@pytest.mark.slow
 def test_the_urban_drives_give_the_published_a3_its_handovers_and_failures(tmp_path):
     source = shared("samples/kit-urban/test.parquet")
     spec = spec_of(write_kit_urban(source, tmp_path / "kit.parquet"))
