@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from honor_training.datasets.episodes import load
+from honor_training.datasets.dataset import load
 from honor_training.evaluation.qos import COUNTED
 from honor_training.recipes.paper import recipe
 from honor_training.recipes.paper.network import PaperNetwork

@@ -19,12 +19,12 @@ from honor.policies.q_network.policy import HonorSettings
 from honor.policies.spec import parse
 from honor.traces import find_traces
 from honor_training.campaign import Campaign, InProcess, evaluate
-from honor_training.datasets.episodes import load
+from honor_training.datasets.dataset import load
 from honor_training.evaluation.qos import QosLimits
 from honor_training.evaluation.verdict import Judge
 from honor_training.recipes.export import export, load_weights
-from honor_training.recipes.honor import steering
 from honor_training.recipes.honor.network import PairNetwork
+from honor_training.recipes.honor.rsu import steering
 
 THIN_RUNS = 20
 

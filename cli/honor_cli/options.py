@@ -31,13 +31,21 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 Traces = Annotated[list[Path], typer.Argument(metavar="DIR...", help="Traces, or their folders.")]
 MaxLatency = Annotated[
     float | None,
-    typer.Option(min=0.001, max=1e5, help="Limit on mean latency. Default: 5% above threshold's."),
+    typer.Option(min=0.001, max=1e5, help="Limit on mean latency. Default: 5% above the logs'."),
 ]
 MinPdr = Annotated[
     float | None,
     typer.Option(
-        min=0.001, max=1, help="Limit on delivery, as a fraction. Default: 0.002 below threshold's."
+        min=0.001, max=1, help="Limit on delivery, as a fraction. Default: 0.002 below the logs'."
     ),
+]
+MaxFailures = Annotated[
+    float | None,
+    typer.Option(min=0, max=1e5, help="Limit on a UE's failures in an hour. Default: the logs'."),
+]
+FilterK = Annotated[
+    float | None,
+    typer.Option(min=0, max=19, help="The filter coefficient of the UEs that made the logs."),
 ]
 Force = Annotated[
     bool, typer.Option("--force", help="Also replace files that this job did not write.")

@@ -2,9 +2,12 @@
 
 import pytest
 
-from honor.controller import Rules
+from honor.cells import Road
+from honor.controller import Controller, Rules
 from honor.events import Event, EventKind
 from honor.policy import Policy
+from honor.reports import Report, ReportKind
+from honor.snapshot import Snapshot
 from scripted_network import network
 
 EVEN = {1: 20.0, 2: 20.0, 3: 20.0}
@@ -124,3 +127,26 @@ def test_a_rollout_steers_its_cells_and_its_share_alone():
     road.serving[119] = 3  # The RAN's own doing
     counts = road.run(0.1).controller.counts
     assert (counts.steered.handovers, counts.control_group.handovers) == (len(steered(0.25)), 1)
+
+
+def evented(slot, serving):
+    """The other of two cells leads by 2 dB, which is less than `a3` waits for."""
+    levels = {serving: 10.0, 3 - serving: 12.0}
+    return Snapshot(slot, (1, 2), [Report(7, (serving,), levels, kind=ReportKind.EVENT)])
+
+
+class Broken(Policy):
+    def decide(self, snapshot):
+        raise RuntimeError
+
+
+@pytest.mark.parametrize(
+    ("policy", "reason"), [(Restless, "event_report"), (Broken, "policy_error")]
+)
+def test_the_fallback_follows_every_event_report_so_that_is_no_bounce(policy, reason):
+    controller, serving = Controller(policy(Road((1, 2)))), 1
+    for slot in range(30):
+        (control,) = controller.decide(evented(slot, serving)).controls
+        serving = control.target[0]
+        assert control.grounds.reason == reason
+    assert "bouncing" not in controller.alarms

@@ -6,16 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.errors import InputError
 from honor.policies import make_policy
-from honor.policies.model_file import SHIPPED, checksum, load_model
+from honor.policies.model_file import SHIPPED, Prices, Radio, checksum, load_model
+from honor.policies.q_network import history, scoring
 from honor.policies.q_network import policy as learned
-from honor.policies.tracks import Tracker
+from honor.policies.q_network.tracks import Tracker
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign import Campaign, InProcess, drive, evaluate
+from honor_training.evaluation.suite import CROWD
 from snapshots import report, snapshot
 
 ROAD = Road((1, 2, 3), 1)
@@ -65,16 +69,52 @@ def test_a_successor_inherits_the_history(run):
 
 
 def test_a_track_outlasts_a_missed_report_and_not_a_departure():
-    tracker = Tracker((1.0,), 0.1)
+    tracker = Tracker(0.1)
 
     def mean_db(slot, vehicle, sinr_db):
         reported = snapshot(slot, report(vehicle, 1))
-        return tracker.update(reported, np.array([[sinr_db]], "f4"), np.array([0])).means_db.item()
+        tracks = tracker.update(reported, np.array([[sinr_db]], "f4"), np.array([0]))
+        return tracks.means_db[0, 1, 0]
 
     assert mean_db(0, 1, 10) == 10
     assert mean_db(1, 2, 0) == 0
-    assert mean_db(2, 1, 20) == pytest.approx(10 + 10 / (1 + np.exp(-0.2)))
+    assert mean_db(2, 1, 20) == pytest.approx(10 + 10 / (1 + np.exp(-0.2 / 0.8)))
     assert mean_db(200, 1, np.nan) == -23
+
+
+@given(st.lists(st.floats(-20, 60), min_size=1, max_size=8), st.sampled_from([2, 5, 10]))
+def test_a_links_history_counts_seconds_and_not_reports(levels_db, quicker):
+    def means_db(reports_in_a_step):
+        state, now_s = np.full((history.NUMBERS, 1, 1), np.nan), 0.0
+        for step, level_db in enumerate([0.0, *levels_db]):
+            count = reports_in_a_step if step else 1
+            for _ in range(count):
+                now_s += 0.4 / count
+                given = np.array([[[level_db]], [[np.nan]], [[0]]])
+                heard = history.Heard(*given, np.zeros(1, int), np.zeros(1, bool))
+                state = history.advance(history.advance(state, heard, now_s), heard, now_s)
+        return state[: history.SLOW + 1]
+
+    assert means_db(quicker) == pytest.approx(means_db(1), abs=0.01)
+
+
+def test_prices_follow_the_load_between_those_that_were_trained():
+    points = [Prices(shared=False, load=n, loss=p) for n, p in ((0.25, 0.8), (1, 0.2))]
+    points.append(Prices(shared=True, load=5, loss=3))
+    radio = Radio(name="rsu", prices=points, level_db=(0, 1), period_s=(1, 1), most_ues=1)
+    load, shared = np.array([0.1, 0.5, 2, 0.1]), np.array([False, False, False, True])
+    assert scoring.prices_at(radio, load, shared)[:, 1] == pytest.approx([0.8, 0.4, 0.2, 3])
+
+
+def test_a_crowd_neither_herds_nor_trips_the_guard():
+    shared_rsus = {"kind": "highway", "capacity": 40, "traffic": {"rate_mbps": 0.5}}
+    crowd = Campaign(
+        ["threshold", "honor"], [800], scenario=shared_rsus, mobility=CROWD, duration_s=2
+    )
+    threshold, honor = evaluate(crowd, executor=InProcess()).runs
+    assert honor.metrics.handovers < threshold.metrics.handovers / 3
+    assert honor.metrics.pdr > threshold.metrics.pdr - 0.005
+    assert honor.fallback_share < 0.1
 
 
 def test_a_return_to_the_cell_just_left_costs_more_than_another_handover(monkeypatch):
@@ -85,7 +125,7 @@ def test_a_return_to_the_cell_just_left_costs_more_than_another_handover(monkeyp
         policy.decide(snapshot(slot, *reports))
         return policy.values(7)
 
-    back = -1 - learned.PING_PONG_PRICE
+    back = -1 - scoring.PING_PONG_PRICE
     assert values(0, report(7, 1, heard)) == {1: 0, 2: -1, 3: -1}
     assert values(1, report(7, 2, heard)) == {1: back, 2: 0, 3: -1}
     assert values(2, report(8, 3, heard)) == {}
@@ -95,7 +135,7 @@ def test_a_return_to_the_cell_just_left_costs_more_than_another_handover(monkeyp
 
 
 def never_move(_, features):
-    return np.zeros((*features.shape[:2], 3), dtype=np.float32)
+    return np.zeros((*features.shape[:2], len(scoring.HEADS)), dtype=np.float32)
 
 
 def decided(spec, sinr_db, road=ROAD, slots=10):
@@ -125,7 +165,8 @@ def test_a_standing_vehicle_is_not_left_on_a_lossy_link(own_db, best_db):
     assert decided("honor", {1: own_db, 2: best_db, 3: 8.0}, slots=55)[0] == 2
 
 
-def test_a_standing_vehicle_keeps_a_link_that_is_good_enough():
+def test_a_link_that_is_good_enough_needs_no_rescue(monkeypatch):
+    monkeypatch.setattr(learned.Honor, "_network", never_move)
     assert decided("honor", {1: 15.0, 2: 30.0, 3: 8.0}, slots=100) == (1, {})
 
 
@@ -135,7 +176,7 @@ def flipped(content):
 
 
 def newer(content):
-    content = content.replace(b'{"format":1,', b'{"format":9,')
+    content = content.replace(b'{"format":2,', b'{"format":9,')
     return content[:-64] + checksum(content).encode()
 
 

@@ -43,3 +43,17 @@ def test_tuned_sits_out_a_spike_and_follows_a_lasting_lead():
 
 def test_tuned_keeps_a_link_above_its_floor():
     assert set(targets("tuned[floor_db=20]", *[40.0] * 20, serving_db=21.0)) == {1}
+
+
+def test_tuned_acts_sooner_on_a_rising_lead():
+    rising = [slot / 2 for slot in range(60)]
+    first = [targets(f"tuned[trend={trend}]", *rising).index(2) for trend in (0, 1)]
+    assert first[1] < first[0] - 5
+
+
+@pytest.mark.parametrize(("return_db", "cell"), [(0, 1), (3, 2)])
+def test_tuned_asks_more_of_the_cell_last_left(return_db, cell):
+    policy = make_policy(f"tuned[hysteresis_db=3;return_db={return_db}]", ROAD)
+    for slot, serving in enumerate((1, 2)):
+        chosen = policy.decide(snapshot(slot, report(1, serving, {1: 15.0, 2: 10.0})))
+    assert chosen == {1: (cell,)}

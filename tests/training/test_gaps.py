@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,19 +15,24 @@ from honor.controller import Controller, Rules, drive
 from honor.events import Event, EventKind
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, load_model
+from honor.policies.tuned import TunedSettings
 from honor.reports import Report, ReportKind
 from honor.snapshot import SINR_FLOOR_DB, Snapshot
 from honor.traces import Provenance, write_trace
 from honor_sim import RunSpec, open_ran
-from honor_training.datasets.episodes import load
-from honor_training.recipes.honor import replay, steering
-from honor_training.recipes.honor.link import LinkModel
+from honor_training.datasets.dataset import load
+from honor_training.recipes.honor.rsu import replay, steering
+from honor_training.recipes.honor.rsu.link import LinkModel
 
 MODEL = load_model(SHIPPED["honor"])
+RSUS = MODEL.card.radios[0]
+FORMAT_1 = Path(__file__).parents[1] / "policies" / "stored" / "format-1.onnx"
 STEERINGS = {
     "threshold": steering.threshold,
-    "a3": lambda slot: replay.matched(slot, slot.a3_scores),
-    "honor": steering.of_model(MODEL),
+    "a3": steering.A3(),
+    "tuned": steering.tuned(TunedSettings()),
+    "honor": steering.Learned(lambda features: MODEL.run(features=features), RSUS),
+    f"honor[model={FORMAT_1}]": steering.of_format_1(load_model(FORMAT_1), 1),
 }
 CELLS, SLOTS = tuple(range(1, 8)), 60
 
@@ -46,7 +52,7 @@ def logged(rng, ues, missing):
     return reports
 
 
-@pytest.mark.parametrize("name", STEERINGS)
+@pytest.mark.parametrize("name", STEERINGS, ids=lambda name: name.partition("=")[0])
 @settings(max_examples=12)
 @given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 3), st.sampled_from([0, 0.05, 0.3]))
 def test_replay_decides_as_the_controller(tmp_path, name, seed, ues, capacity, missing):
@@ -55,7 +61,9 @@ def test_replay_decides_as_the_controller(tmp_path, name, seed, ues, capacity, m
 
     def arrived(slot, serving, **more):
         rows = [
-            Report(ue, (serving[ue],), {serving[ue]: SINR_FLOOR_DB} | heard)
+            Report(
+                ue, (serving[ue],), {serving[ue]: SINR_FLOOR_DB} | heard, tb_initial=1, tb_total=1
+            )
             for ue, heard in reports[slot].items()
         ]
         return Snapshot(slot, CELLS, rows, **more)
@@ -100,7 +108,7 @@ def test_missing_slots_do_not_flatter_a_policy_that_never_hands_over(tmp_path):
 
 
 def test_a_partial_report_keeps_the_other_cells_while_they_are_recent(tmp_path):
-    whole = Report(7, (1,), {1: 10.0, 2: 5.0}, latency_ms=3.0)
+    whole = Report(7, (1,), {1: 10.0, 2: 5.0}, latency_ms=3.0, tb_initial=1, tb_total=1)
     partial = replace(whole, snr_db={1: 9.0}, kind=ReportKind.PARTIAL)
     event = Report(7, (1,), {1: 8.0, 3: 12.0}, kind=ReportKind.EVENT)
     run = [Snapshot(0, CELLS, [whole]), Snapshot(0, CELLS, [event], offset_s=0.05)]

@@ -27,6 +27,10 @@ def test_the_search_never_ends_on_the_wrong_side_of_a_step(step, above, below):
     assert care >= step
 
 
+def test_prices_that_may_only_rise_stay_where_they_meet_the_limits():
+    assert least_care(lambda care: -3 - care, lowest=1) == (1, True)
+
+
 def test_limits_out_of_reach_are_reported():
     assert least_care(lambda care: 2 + 1 / care)[1] is False
 
@@ -37,7 +41,7 @@ def test_an_unsure_estimate_is_held_further_inside_the_limit():
         threshold = np.tile([1, 0.1, 10.0, 0], (len(seeds), 1))
         figures = threshold - [0, 0.01, 0, 0]
         figures[:, 2] += np.resize([spread_ms, -spread_ms], len(seeds))
-        return Constraints(episodes, threshold, QosLimits()).worst(figures, judged)
+        return Constraints(episodes, threshold, QosLimits().between_rsus()).worst(figures, judged)
 
     assert worst(range(10), 0.1) == worst(range(1000), 3) == pytest.approx(0)
     # The half-width is 2.262 ms, and a tolerance 0.5 ms.

@@ -12,7 +12,7 @@ torch = pytest.importorskip("torch")
 from honor.cells import Road
 from honor.policies.model_file import SHIPPED, load_model
 from honor.traces import Provenance, write_trace
-from honor_training.datasets.episodes import load
+from honor_training.datasets.dataset import load
 from honor_training.evaluation.qos import COUNTED
 from honor_training.recipes.export import load_weights
 from honor_training.recipes.paper import recipe

@@ -1,6 +1,7 @@
 import json
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from honor.cells import Road
 from honor.errors import InputError
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, load_model
+from honor.policies.q_network.features import FEATURES
 from honor.traces import Provenance, find_traces, write_trace
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign import drive
 from honor_training.evaluation.qos import QosLimits
-from honor_training.recipes.honor import recipe
+from honor_training.recipes.honor import iteration
+from honor_training.recipes.honor.warm_start import stored_network
 from honor_training.recipes.paper import recipe as paper_recipe
 from honor_training.recipes.train import train
 
@@ -44,7 +47,7 @@ def steers(policy, model):
 
 @pytest.mark.parametrize("name", ["honor", "honor-paper"])
 def test_an_interrupted_run_resumes_to_the_same_file(logs, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(recipe, "ROUND_STEPS", 10)
+    monkeypatch.setattr(iteration, "ROUND_STEPS", 10)
     monkeypatch.setattr(paper_recipe, "CHECKPOINT_STEPS", 10)
 
     def interrupt(done, total):
@@ -67,12 +70,12 @@ def test_the_multipliers_answer_to_the_limits(logs, tmp_path):
         result = train(
             [logs], out, steps=1, limits=QosLimits(**limits), start_from=SHIPPED["honor"]
         )
-        return load_model(result.model).card.multipliers[1].loss, result.notes
+        return load_model(result.model).card.radios[0].prices[0].loss, result.notes
 
     loose, _ = mu(min_pdr=0.3, max_latency_ms=500)
     strict, notes = mu(min_pdr=1.0, max_latency_ms=500)
-    assert loose < load_model(SHIPPED["honor"]).card.multipliers[1].loss < strict
-    assert any("no multipliers were found" in note for note in notes)
+    assert loose < strict / 20
+    assert any("no prices were found" in note for note in notes)
 
 
 def test_without_delivered_counts_a_named_proxy_stands_in(logs, tmp_path):
@@ -88,10 +91,20 @@ def test_without_delivered_counts_a_named_proxy_stands_in(logs, tmp_path):
     assert steers("honor", tmp_path / "m.onnx")
 
 
-def test_logs_that_tell_nothing_of_delivery_are_refused(logs, tmp_path):
+def test_training_goes_on_from_a_model_of_format_1():
+    stored = load_model(Path(__file__).parents[1] / "policies" / "stored" / "format-1.onnx")
+    network, rng = stored_network(stored, "rsu"), np.random.default_rng(0)
+    assert stored_network(stored, "cellular") is None
+    features = rng.normal(size=(5, 6, len(FEATURES))).astype(np.float32)
+    own = features[..., [FEATURES.index(name) for name in stored.card.features]]
+    costs = stored.run(features=np.ascontiguousarray(own))
+    np.testing.assert_allclose(network.predict(features)[..., :3], costs, rtol=1e-3, atol=1e-2)
+
+
+def test_the_papers_recipe_refuses_logs_that_tell_nothing_of_delivery(logs, tmp_path):
     folder = rewritten(logs, tmp_path, packets_delivered=None, tb_initial=None)
     with pytest.raises(InputError, match="nothing to learn delivery from"):
-        train([folder], tmp_path / "m.onnx")
+        train([folder], tmp_path / "m.onnx", "honor-paper")
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ class Grounds:
     """Why a handover was decided, as it is recorded."""
 
     reason: str = ""
-    """`best_score`, `making_room`, `draining`, `preference` or `overfull_cell`; or why the fallback
-    decided."""
+    """`best_score`, `event_report`, `making_room`, `draining`, `preference` or `overfull_cell`; or
+    why the fallback decided."""
     fallback: bool = False
     policy: str = ""
     model_sha256: str | None = None

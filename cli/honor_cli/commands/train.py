@@ -1,5 +1,6 @@
 """`honor train`."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,15 @@ def command(
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the model.")] = 0,
     max_latency_ms: options.MaxLatency = None,
     min_pdr: options.MinPdr = None,
+    max_failures_per_h: options.MaxFailures = None,
+    care: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[ROAD=]FACTOR",
+            help="Scales the model's prices of service, or only those of one road in the verdict.",
+        ),
+    ] = None,
+    filter_k: options.FilterK = None,
     start_from: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
     scenario: Annotated[
         str | None, typer.Option(help="For huc-ddpg: the scenario to train on. [default: freeway]")
@@ -34,6 +44,8 @@ def command(
 
     Only a model judged `promote` replaces a file. The exit status is 1 for `reject`.
     """
+    if recipe.lower() != "honor" and (care or (max_failures_per_h, filter_k) != (None, None)):
+        raise InputError("--care, --max-failures-per-h and --filter-k are for the recipe honor")
     if recipe.lower() == "huc-ddpg":
         if traces or max_latency_ms or min_pdr or start_from:
             raise InputError(
@@ -52,9 +64,20 @@ def command(
     from honor_training.evaluation.verdict import Advice
     from honor_training.recipes.train import train
 
-    limits = QosLimits(max_latency_ms, min_pdr)
+    limits = QosLimits(max_latency_ms, min_pdr, max_failures_per_h)
     with progress("training") as update:
-        result = train(traces, out, recipe.lower(), steps, seed, limits, start_from, update)
+        result = train(
+            traces,
+            out,
+            recipe.lower(),
+            steps,
+            seed,
+            limits,
+            start_from,
+            update,
+            _factors(care),
+            filter_k,
+        )
     if as_json:
         print_json(asdict(result) | {"model": str(result.model)})
     else:
@@ -66,6 +89,20 @@ def command(
         stdout.print(f"wrote {result.model}", soft_wrap=True)
     if result.verdict and result.verdict.advice is Advice.REJECT:
         raise typer.Exit(1)
+
+
+def _factors(given: list[str] | None) -> dict[str, float]:
+    factors: dict[str, float] = {}
+    for text in given or ():
+        road, _, number = text.rpartition("=")
+        try:
+            factor = float(number)
+        except ValueError:
+            factor = math.nan
+        if not 0.1 <= factor <= 10 or road.strip() in factors:
+            raise InputError(f"--care {text}: give one factor from 0.1 to 10 for each road")
+        factors[road.strip()] = factor
+    return factors
 
 
 def _train_online(scenario: str, out: Path, steps: int | None, seed: int, as_json: bool) -> None:

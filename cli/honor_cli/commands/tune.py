@@ -151,7 +151,7 @@ def _tune_tuned(
         print_json({"policy": trials[0].policy, "finalists": rows})
         return
     print_table(
-        ("against threshold, best first", "handovers", "latency", "delivery", "QoS"),
+        ("against the logs, best first", "handovers", "latency", "delivery", "QoS"),
         (
             (
                 trial.policy,

@@ -18,6 +18,7 @@ from honor.ran import Ran
 from honor.snapshot import Snapshot
 from honor.traces import Provenance, TraceWriter
 from honor_sim import RunSpec, open_ran
+from honor_sim.rrc.ran import RrcRan
 from honor_training.campaign.carried_class import CarriedClass
 from honor_training.campaign.fingerprint import InputFile, build_in_use, build_on_disk, digest_of
 from honor_training.campaign.results import Run, bin_latencies
@@ -109,7 +110,7 @@ def _measure(job: Job, spec: RunSpec, model: Path | None, trace: Path | None) ->
     make_policy = None if spec.ran_steers else _prepare_policy(job, spec, model)
     with ExitStack() as stack:
         ran = stack.enter_context(closing(open_ran(spec)))
-        writer = trace and stack.enter_context(TraceWriter(trace, ran.road, _provenance(job)))
+        writer = trace and stack.enter_context(TraceWriter(trace, ran.road, _provenance(job, ran)))
         meter = meter_for(ran.road)
         latencies_ms: list[float] = []
         controller = make_policy and _controller(job, make_policy(ran))
@@ -158,7 +159,8 @@ def _unsteered(ran: Ran) -> Iterator[tuple[Snapshot, None]]:
         yield snapshot, None
 
 
-def _provenance(job: Job) -> Provenance:
+def _provenance(job: Job, ran: Ran) -> Provenance:
+    reports = ran.rrc_nodes.reports if isinstance(ran, RrcRan) else None
     files = {"mobility": job.mobility, "sites": job.sites, "model": job.model}
     return Provenance(
         "collect",
@@ -167,4 +169,5 @@ def _provenance(job: Job) -> Provenance:
         job.density,
         job.spec.seed,
         tuple(f"{what} {f.path.name}, SHA-256 {f.digest}" for what, f in files.items() if f),
+        filter_k=(reports.filter_k, reports.quality_filter_k) if reports else None,
     )

@@ -14,6 +14,7 @@ from honor.errors import InputError
 from honor.policies.matching import Floats
 from honor.snapshot import COUNTERS, MEASUREMENTS
 from honor.traces import Trace
+from honor_training.datasets.drives import Drives, Measured
 
 POSSIBLE = {"sinr_db": (-200.0, 100.0), "latency_ms": (0.0, 1e5)} | dict.fromkeys(
     COUNTERS, (0.0, 1e7)
@@ -39,7 +40,9 @@ class Coverage:
     traces: int = 0
     slots: int = 0
     reports: int = 0
-    kept_reports: int = 0
+    counted_reports: int = 0
+    """Those of traces that count packets or blocks."""
+    kept_share: float = 1.0
     missed_reports: int = 0
     """That were due and did not come."""
     handovers: int = 0
@@ -47,6 +50,8 @@ class Coverage:
     """Of a vehicle whose RSU served another too."""
     with_neighbour: int = 0
     seconds: float = 0.0
+    channels: bool = False
+    """Whether some traces name no serving cell."""
     policies: Counter[str] = field(default_factory=Counter)
     cells: set[Cell] = field(default_factory=set)
     serving_cells: set[Cell] = field(default_factory=set)
@@ -68,40 +73,57 @@ class Coverage:
         self.slots += int(step[-1]) + 1
         self.seconds += (int(step[-1]) + 1) * road.slot_s
         self.reports += int(reported.sum())
+        self.counted_reports += int(reported.sum())
         self.handovers += int(((previous >= 0) & (serving != serving[previous])).sum())
         seat = step.astype(np.intp) * len(road.cells) + serving
         self.shared_reports += int((np.bincount(seat)[seat] > 1)[reported].sum())
         self.serving_cells.update(road.cells[index] for index in np.unique(serving))
+
+    def add_drives(self, drives: Drives, measured: Measured, slot_s: float) -> None:
+        span_s = float(np.ptp(measured.time_s))
+        self.slots += round(span_s / slot_s) + 1
+        self.seconds += drives.ue_s if drives.is_channel else span_s
+        self.reports += len(measured.time_s)
+        share = drives.logging.missing_share
+        self.missed_reports += round(measured.periodic.sum() * share / (1 - share))
+        self.handovers += drives.logged[0]
+        self.channels |= drives.is_channel
+        if drives.is_channel:
+            return
+        self.serving_cells.update(np.unique(measured.serving).tolist())
+        moment = (measured.time_s / drives.logging.period_s).astype(np.int64)
+        seat = np.unique(measured.serving, return_inverse=True)[1] * (moment.max() + 1) + moment
+        sharers = np.unique(seat[measured.periodic], return_counts=True)[1]
+        self.shared_reports += int(sharers[sharers > 1].sum())
 
     @property
     def missing_share(self) -> float:
         return self.missed_reports / max(self.reports + self.missed_reports, 1)
 
     def has(self, name: str) -> bool:
-        """Whether at least half of the reports hold this measurement."""
-        return self.columns[name].present * 2 >= max(self.reports, 1)
+        """Whether at least half of the reports with counts hold this measurement."""
+        return self.columns[name].present * 2 >= max(self.counted_reports, 1)
 
     def findings(self) -> list[str]:
         found = []
         for name, column in self.columns.items():
+            reports = self.reports if name == "sinr_db" else self.counted_reports
+            if not reports:
+                continue
             if column.impossible:
                 found.append(f"{name}: {column.impossible} impossible values, read as missing")
             if not column.present:
                 found.append(f"{name}: missing throughout")
             elif not column.varies:
                 found.append(f"{name}: constant at {column.low:g}")
-            elif column.present < 0.99 * self.reports:
-                found.append(
-                    f"{name}: missing in {1 - column.present / self.reports:.0%} of reports"
-                )
+            elif column.present < 0.99 * reports:
+                found.append(f"{name}: missing in {1 - column.present / reports:.0%} of reports")
         if self.missed_reports:
             found.append(f"{self.missing_share:.1%} of the reports that were due are missing")
-        if idle := len(self.cells - self.serving_cells):
+        if not self.channels and (idle := len(self.cells - self.serving_cells)):
             found.append(f"{idle} of {len(self.cells)} cells never served a vehicle")
-        if self.kept_reports < self.reports:
-            found.append(
-                f"a sample of {self.kept_reports / self.reports:.0%} is used, to bound memory"
-            )
+        if self.kept_share < 1:
+            found.append(f"a sample of {self.kept_share:.0%} is used, to bound memory")
         return found
 
     def require_something_to_learn(self) -> None:
@@ -111,7 +133,7 @@ class Coverage:
             reason = "SINR is missing or never changes"
         elif not self.with_neighbour:
             reason = "no vehicle ever heard a second cell"
-        elif not self.handovers:
+        elif not (self.handovers or self.channels):
             reason = "no vehicle was ever handed over"
         else:
             return

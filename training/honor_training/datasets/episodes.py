@@ -1,21 +1,19 @@
-"""Traces as episodes in memory: split for training and for judging, and bounded in size."""
+"""Logs that count packets or blocks, as episodes: one row for each vehicle and slot."""
 
-import hashlib
-import heapq
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from honor.cells import NO_LIMIT, Road
-from honor.errors import InputError
 from honor.policies.matching import Floats
 from honor.reports import ReportKind
 from honor.snapshot import COUNTERS
-from honor.traces import Trace, find_traces
+from honor.traces import Trace
 from honor.traces.arrays import to_arrays
 from honor.traces.rows import decode
 from honor.ues import UeTable
@@ -23,9 +21,6 @@ from honor_training.datasets.coverage import Coverage, cleaned
 from honor_training.datasets.gaps import Logged, filled
 
 EPISODE_SLOTS = 1000
-HELD_OUT_SHARE = 0.2
-MEMORY_BYTES = 800 * 2**20
-"""Past this, a uniform sample of the episodes is kept."""
 SCALARS = ("latency_ms", *COUNTERS)
 
 
@@ -60,86 +55,30 @@ class Episode:
         return sum(array.nbytes for array in (*arrays, self.reported, self.period_s))
 
     @property
+    def content(self) -> tuple[NDArray[Any], ...]:
+        return self.serving, self.sinr_db, self.scalars
+
+    @property
     def handovers(self) -> NDArray[np.bool_]:
         moved: NDArray[np.bool_] = (self.previous >= 0) & (
             self.serving != self.serving[self.previous]
         )
         return moved
 
+    @property
+    def traffic(self) -> float:
+        """The logarithm of the packets that a vehicle is sent in a slot, or 0 if unknown."""
+        sent = self.scalar("packets_sent")
+        return float(np.log1p(np.median(sent[sent > 0]))) if (sent > 0).any() else 0.0
+
     def scalar(self, name: str) -> Floats:
         return self.scalars[:, SCALARS.index(name)]
 
 
-@dataclass(frozen=True)
-class Dataset:
-    training: list[Episode]
-    held_out: list[Episode]
-    coverage: Coverage
-    fingerprint: str
-    """Of the content, so that it is the same wherever the files lie."""
-
-
-@dataclass
-class _Sample:
-    """Keeps the episodes with the lowest random keys that fit in memory."""
-
-    rng: np.random.Generator
-    heap: list[tuple[float, int, bool, Episode]] = field(default_factory=list)
-    nbytes: int = 0
-    offered: int = 0
-
-    def offer(self, episode: Episode, held_out: bool) -> None:
-        heapq.heappush(self.heap, (self.rng.random(), self.offered, held_out, episode))
-        self.offered += 1
-        self.nbytes += episode.nbytes
-        while self.nbytes > MEMORY_BYTES and len(self.heap) > 1:
-            self.nbytes -= heapq.heappop(self.heap)[3].nbytes
-
-    def kept(self, held_out: bool) -> list[Episode]:
-        in_order = sorted(self.heap, key=lambda entry: entry[1])
-        return [episode for _, _, held, episode in in_order if held == held_out]
-
-
-def load(paths: Sequence[Path], held_out_share: float = HELD_OUT_SHARE) -> Dataset:
-    """Hold out every fifth seed of collected runs, and the last fifth of any other trace."""
-    traces = find_traces(list(paths))
-    periods_s = {trace.road.slot_s for trace in traces}
-    if len(periods_s) > 1:
-        raise InputError(
-            f"the traces mix report periods ({sorted(periods_s)} s): use one at a time"
-        )
-    seeds = sorted({seed for trace in traces if (seed := _seed(trace)) is not None})
-    held_seeds = {
-        seed
-        for index, seed in enumerate(seeds)
-        if int((index + 1) * held_out_share) > int(index * held_out_share)
-    }
-    sample, coverage, digest = _Sample(np.random.default_rng(0)), Coverage(), hashlib.sha256()
-    for number, trace in enumerate(traces):
-        slots = trace.count_slots()
-        if (seed := _seed(trace)) is None:
-            first_held = round(slots * (1 - held_out_share))
-        else:
-            first_held = 0 if seed in held_seeds else slots
-        coverage.add_trace(trace)
-        for held_out, episode in _episodes(trace, number, first_held, coverage):
-            coverage.add_episode(
-                episode.step, episode.previous, episode.serving, episode.reported, trace.road
-            )
-            for array in episode.serving, episode.sinr_db, episode.scalars:
-                digest.update(array.tobytes())
-            sample.offer(episode, held_out)
-    coverage.kept_reports = sum(int(entry[3].reported.sum()) for entry in sample.heap)
-    return Dataset(sample.kept(False), sample.kept(True), coverage, digest.hexdigest())
-
-
-def _seed(trace: Trace) -> int | None:
-    return trace.provenance.seed if trace.provenance.source == "collect" else None
-
-
-def _episodes(
+def episodes_of(
     trace: Trace, number: int, first_held: int, coverage: Coverage
 ) -> Iterator[tuple[bool, Episode]]:
+    """Each with whether it is held out, as all are from the trace's row `first_held` on."""
     parts: list[Logged] = []
     current = (False, 0)
     for row, logged in _reports(trace, coverage):
@@ -190,14 +129,9 @@ def _episode(trace: Trace, piece: str, parts: list[Logged], coverage: Coverage) 
     whole = filled(Logged.joined(parts), trace.road.slot_s)
     coverage.missed_reports += whole.missed
     rows = whole.rows
-    made = trace.provenance
-    stratum = "any load" if trace.road.capacity == NO_LIMIT else f"capacity {trace.road.capacity}"
-    if _seed(trace) is not None:
-        stratum = f"{Path(made.scenario or '').stem}, density {made.density}, {stratum}"
-    return Episode(
-        road=trace.road,
-        stratum=stratum,
-        unit=piece if _seed(trace) is None else f"seed {made.seed}",
+    episode = Episode(
+        trace.road,
+        *stratum_and_unit(trace, piece),
         step=np.cumsum(np.diff(rows.slot, prepend=rows.slot[0]) != 0, dtype=np.int32),
         previous=whole.previous,
         serving=rows.serving,
@@ -205,4 +139,21 @@ def _episode(trace: Trace, piece: str, parts: list[Logged], coverage: Coverage) 
         scalars=rows.scalars,
         reported=whole.reported,
         period_s=rows.period_s.astype(np.float32),
+    )
+    coverage.add_episode(episode.step, episode.previous, rows.serving, whole.reported, trace.road)
+    return episode
+
+
+def seed_of(trace: Trace) -> int | None:
+    return trace.provenance.seed if trace.provenance.source == "collect" else None
+
+
+def stratum_and_unit(trace: Trace, piece: str) -> tuple[str, str]:
+    made, capacity = trace.provenance, trace.road.capacity
+    stratum = "any load" if capacity == NO_LIMIT else f"capacity {capacity}"
+    if seed_of(trace) is None:
+        return stratum, piece
+    return (
+        f"{Path(made.scenario or '').stem}, density {made.density}, {stratum}",
+        f"seed {made.seed}",
     )

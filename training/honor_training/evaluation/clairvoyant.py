@@ -15,13 +15,13 @@ from honor.cells import Road
 from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model
 from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.policy import prices_for
+from honor.policies.q_network.scoring import prices_at
 from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.snapshot import Snapshot, Vehicle
-from honor_training.datasets.episodes import Episode
-from honor_training.recipes.honor.link import LinkModel, served_inputs
-from honor_training.recipes.honor.replay import Batch, drive
+from honor_training.datasets.episodes import SCALARS, Episode
+from honor_training.recipes.honor.rsu.link import LinkModel, served_inputs
+from honor_training.recipes.honor.rsu.replay import Batch, drive
 
 SWEEPS = 2
 CHOICES = 4
@@ -39,7 +39,9 @@ class Clairvoyant(Policy):
         self._plan: dict[tuple[int, Vehicle], int] = {}
         if reports and model.card.link_model:
             link = LinkModel.from_card(model.card.link_model)
-            prices = prices_for(model.card.multipliers, road.capacity, care)
+            load = np.array([len(reports) / len({slot for slot, _ in reports}) / len(road.cells)])
+            rsus = next(radio for radio in model.card.radios if radio.name == "rsu")
+            prices = prices_at(rsus, load, np.array([road.capacity > 1]), care)[0]
             planner = _Planner(_episode(road, future, reports), link, prices)
             vehicle = np.array([vehicle for _, vehicle in reports])
             for chosen in np.tile(np.unique(vehicle), SWEEPS):
@@ -65,7 +67,9 @@ def _episode(road: Road, future: Sequence[Snapshot], reports: list[tuple[int, Ve
             [[r.sinr_db.get(c, np.nan) for c in column] for s in future for r in s.vehicles],
             np.float32,
         ),
-        scalars=np.empty((len(reports), 0), dtype=np.float32),
+        scalars=np.array(
+            [[getattr(r, name) for name in SCALARS] for s in future for r in s.vehicles], np.float32
+        ),
         reported=np.ones(len(reports), dtype=np.bool_),
         period_s=np.full(len(reports), road.slot_s),
     )
@@ -79,6 +83,7 @@ class _Planner:
         self._step, self._previous = episode.step.astype(np.intp), batch.previous
         self._offsets, self._capacity = batch.offsets, episode.road.capacity
         self._link, self._prices = link, prices
+        self._traffic = episode.traffic
 
     def improve(self, own: Indices) -> None:
         """Replan the vehicle whose rows are `own`. Taking a full cell swaps it with a holder."""
@@ -128,6 +133,6 @@ class _Planner:
         """Each slot is a road of its own to the link model."""
         gains, capacity = self._gains[rows], np.full_like(step, self._capacity)
         crowds = (Crowd.of(step, option, capacity, gains.shape[2]) for option in options)
-        qos = np.stack([self._link(served_inputs(crowd, gains, False)) for crowd in crowds])
-        costs: Floats = qos @ self._prices[1:]
+        qos = np.stack([self._link(served_inputs(c, gains, False, self._traffic)) for c in crowds])
+        costs: Floats = qos @ self._prices[1:3]
         return costs

@@ -44,14 +44,17 @@ class Limit:
         return margins[~np.isnan(margins)]
 
     def judge(self, policy: ArrayLike, baseline: ArrayLike) -> Qos:
-        """By the 95% interval of the mean margin: all inside the limit, all outside, or neither."""
-        margins = self.margins(policy, baseline)
-        if len(margins) < 2:
-            return Qos.NOT_SHOWN
-        mean, width = margins.mean() + _ROUNDING, half_width(margins)
-        if mean - width >= 0:
-            return Qos.HOLDS
-        return Qos.FAILS if mean + width < 0 else Qos.NOT_SHOWN
+        return by_interval(self.margins(policy, baseline))
+
+
+def by_interval(margins: NDArray[np.floating]) -> Qos:
+    """By the 95% interval of the mean margin: all inside the limit, all outside, or neither."""
+    if len(margins) < 2:
+        return Qos.NOT_SHOWN
+    mean, width = margins.mean() + _ROUNDING, half_width(margins)
+    if mean - width >= 0:
+        return Qos.HOLDS
+    return Qos.FAILS if mean + width < 0 else Qos.NOT_SHOWN
 
 
 DELIVERY = Limit("pdr", more_is_better=True, absolute=0.002)

@@ -2,25 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from honor.policies.matching import Floats, Indices
-from honor.policies.q_network.features import CONSTANTS_S
+from honor.errors import InputError
 from honor.policies.spec import PolicySpec
-from honor.policies.tuned import TunedSettings, tuned_scores
-from honor_training.datasets.episodes import load
+from honor.policies.tuned import TunedSettings
+from honor_training.datasets.dataset import load, sample
+from honor_training.datasets.episodes import Episode
 from honor_training.evaluation.qos import QosLimits, delivery_source
-from honor_training.recipes.honor.link import LinkModel
-from honor_training.recipes.honor.link_fit import fit_link, sample
 from honor_training.recipes.honor.multipliers import Constraints
-from honor_training.recipes.honor.replay import Slot, batches, estimate, matched
+from honor_training.recipes.honor.rsu import steering
+from honor_training.recipes.honor.rsu.link import LinkModel
+from honor_training.recipes.honor.rsu.link_fit import fit_link
+from honor_training.recipes.honor.rsu.replay import estimate_all
 
-SMOOTHINGS_S = (0.25, 0.4, 0.6, 0.9)
-FLOORS_DB = (18.0, 22.0, 26.0, 40.0)
-HYSTERESIS_RANGE_DB = (0.0, 12.0)
+START = TunedSettings(smoothing_s=0.4, floor_db=40, trend=0, return_db=0)
+TRIED = {
+    "return_db": (1.5, 3.0, 6.0),
+    "trend": (0.3, 0.6, 1.2),
+    "smoothing_s": (0.25, 0.6, 0.9),
+    "floor_db": (22.0, 26.0),
+}
+HYSTERESIS_RANGE_DB = (0.0, 8.0)
 BISECTIONS = 5
 FINALISTS = 3
 SURVEY_REPORTS = 120_000
@@ -31,7 +36,7 @@ FINAL_REPORTS = 1_000_000
 class Trial:
     settings: TunedSettings
     handover_share: float
-    """Of `threshold`'s handover rate."""
+    """Of the logged policy's handover rate."""
     pdr_change: float
     latency_change: float
     residual: float
@@ -54,22 +59,29 @@ def tune(
 ) -> list[Trial]:
     """The finalists, best first.
 
-    Each smoothing and floor gets the largest hysteresis that keeps QoS on a sample of the logs.
-    The best few then get it again on all of them.
+    One setting at a time is varied from the best so far, and each trial gets the largest hysteresis
+    that keeps QoS on a sample of the logs. The best few then get it again on all of them.
     """
     dataset = load(paths, held_out_share=0)
     dataset.coverage.require_something_to_learn()
+    if not dataset.training:
+        raise InputError(
+            "`tuned` is tuned on logs that count packets or blocks. For these, use --policy a3"
+        )
+    limits.require_figures(dataset)
     link = fit_link(dataset.training, delivery_source(dataset.coverage), seed=0)
     rng = np.random.default_rng(0)
-    survey = Constraints.of(sample(dataset.training, SURVEY_REPORTS, rng), link, limits)
-    final = Constraints.of(sample(dataset.training, FINAL_REPORTS, rng), link, limits)
-    total = len(SMOOTHINGS_S) * len(FLOORS_DB) + FINALISTS
-    trials: list[Trial] = []
-    for smoothing_s, floor_db in product(SMOOTHINGS_S, FLOORS_DB):
-        progress(len(trials), total)
-        trials.append(
-            _laziest(survey, link, TunedSettings(smoothing_s=smoothing_s, floor_db=floor_db))
-        )
+    survey, final = (
+        Constraints(some, estimate_all(some, link, None), limits.between_rsus())
+        for some in (sample(dataset.training, n, rng) for n in (SURVEY_REPORTS, FINAL_REPORTS))
+    )
+    total = 1 + sum(map(len, TRIED.values())) + FINALISTS
+    trials = [_laziest(survey, link, START)]
+    for name, values in TRIED.items():
+        best = min(trials, key=lambda trial: trial.rank).settings
+        for value in values:
+            progress(len(trials), total)
+            trials.append(_laziest(survey, link, best.model_copy(update={name: value})))
     finalists: list[Trial] = []
     for trial in sorted(trials, key=lambda trial: trial.rank)[:FINALISTS]:
         progress(len(trials) + len(finalists), total)
@@ -78,7 +90,7 @@ def tune(
     return sorted(finalists, key=lambda trial: trial.rank)
 
 
-def _laziest(constraints: Constraints, link: LinkModel, settings: TunedSettings) -> Trial:
+def _laziest(constraints: Constraints[Episode], link: LinkModel, settings: TunedSettings) -> Trial:
     """Bisect the hysteresis: more of it saves handovers until QoS gives way."""
     low_db, high_db = HYSTERESIS_RANGE_DB
     trials = []
@@ -90,20 +102,13 @@ def _laziest(constraints: Constraints, link: LinkModel, settings: TunedSettings)
     return min(trials, key=lambda trial: trial.rank)
 
 
-def _trial(constraints: Constraints, link: LinkModel, settings: TunedSettings) -> Trial:
-    def steer(slot: Slot) -> Indices:
-        level_db = slot.tracks.means_db[:, -1]
-        return matched(slot, tuned_scores(level_db, slot.crowd.serving, settings))
-
-    constants_s = (*CONSTANTS_S, settings.smoothing_s)
-    figures: Floats = np.concatenate(
-        [estimate(batch, link, steer, constants_s) for batch in batches(constraints.episodes)]
-    )
-    mine, threshold = figures.mean(axis=0), constraints.threshold.mean(axis=0)
+def _trial(constraints: Constraints[Episode], link: LinkModel, settings: TunedSettings) -> Trial:
+    figures = estimate_all(constraints.episodes, link, steering.tuned(settings))
+    mine, logged = figures.mean(axis=0), constraints.baseline.mean(axis=0)
     return Trial(
         settings,
-        handover_share=float(mine[0] / max(threshold[0], 1e-9)),
-        pdr_change=float(threshold[1] - mine[1]),
-        latency_change=float(mine[2] / threshold[2] - 1),
+        handover_share=float(mine[0] / max(logged[0], 1e-9)),
+        pdr_change=float(logged[1] - mine[1]),
+        latency_change=float(mine[2] / logged[2] - 1),
         residual=constraints.worst(figures),
     )

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,23 @@ class Checkpoint:
     key: str
     """Names the data and every option. State saved under another key is not used."""
 
+    def of(self, part: str) -> "Checkpoint":
+        """For one of several networks that are trained in turn."""
+        return Checkpoint(self.path.with_name(f"{self.path.name}-{part}"), self.key)
+
+    def remove(self, parts: Iterable[str]) -> None:
+        for checkpoint in self, *map(self.of, parts):
+            checkpoint.path.unlink(missing_ok=True)
+
     def save(
         self, network: torch.nn.Module, optimizer: torch.optim.Optimizer, state: Mapping[str, Any]
     ) -> None:
+        """Each value of `state` is an array, or what JSON can hold."""
         arrays: dict[str, Any] = {
             f"network/{name}": value.numpy() for name, value in network.state_dict().items()
         }
+        arrays |= {f"state/{k}": v for k, v in state.items() if isinstance(v, np.ndarray)}
+        state = {name: value for name, value in state.items() if f"state/{name}" not in arrays}
         for index, moments in optimizer.state_dict()["state"].items():
             arrays |= {f"adam/{index}/{name}": value.numpy() for name, value in moments.items()}
         partial = self.path.with_name(self.path.name + ".part")
@@ -51,4 +62,8 @@ class Checkpoint:
                 moments.setdefault(int(index), {})[part] = torch.from_numpy(value)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         state: dict[str, Any] = json.loads(str(arrays["state"]))
-        return state
+        return state | {
+            name.removeprefix("state/"): value
+            for name, value in arrays.items()
+            if name.startswith("state/")
+        }

@@ -2,11 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
+from numpy.typing import NDArray
 
 from honor.errors import InputError
 from honor.files import write_whole
@@ -55,7 +57,7 @@ def write_with_verdict(model: Model, verdict: str | None, path: Path) -> None:
     write_model(onnx.load_from_string(model.path.read_bytes()), card, path)
 
 
-def load_weights(network: torch.nn.Module, model: Model) -> None:
+def stored_weights(model: Model, names: Iterable[str]) -> dict[str, NDArray[Any]]:
     graph = onnx.load_from_string(model.path.read_bytes()).graph
     stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     # The exporter stores equal tensors once, and names the others by an Identity.
@@ -63,6 +65,14 @@ def load_weights(network: torch.nn.Module, model: Model) -> None:
         if node.op_type == "Identity" and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     try:
-        network.load_state_dict({name: torch.tensor(stored[name]) for name in network.state_dict()})
-    except (KeyError, RuntimeError):
+        return {name: stored[name] for name in names}
+    except KeyError:
+        raise InputError(f"model {model.path}: its network has another shape") from None
+
+
+def load_weights(network: torch.nn.Module, model: Model) -> None:
+    stored = stored_weights(model, network.state_dict())
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in stored.items()})
+    except RuntimeError:
         raise InputError(f"model {model.path}: its network has another shape") from None

@@ -1,12 +1,12 @@
 """What every recipe is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from honor.policies.model_file import Model
-from honor_training.datasets.episodes import Dataset
+from honor_training.datasets.dataset import Dataset
 from honor_training.evaluation.qos import QosLimits
 from honor_training.recipes.checkpoint import Checkpoint
 
@@ -18,6 +18,8 @@ class Job:
     steps: int
     seed: int
     limits: QosLimits
+    care: Mapping[str, float]
+    """Last factors on the prices, each for the strata that have its text in their names."""
     start_from: Model | None
     checkpoint: Checkpoint
     provenance: dict[str, Any]

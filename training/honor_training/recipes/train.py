@@ -2,20 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from threadpoolctl import threadpool_limits
 
 from honor.errors import InputError
-from honor.policies.model_file import load_model
-from honor_training.datasets.episodes import load
+from honor.policies.model_file import RadioName, load_model
+from honor_training.datasets.dataset import Dataset, load
 from honor_training.evaluation.qos import PROXY, QosLimits, delivery_source
 from honor_training.evaluation.verdict import Advice, Verdict, judge
 from honor_training.recipes.checkpoint import Checkpoint
@@ -48,6 +48,8 @@ def train(
     limits: QosLimits | None = None,
     start_from: Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    care: Mapping[str, float] | None = None,
+    filter_k: float | None = None,
 ) -> Training:
     """The same traces, options and seed give the same file, interrupted or not."""
     if recipe not in RECIPES:
@@ -57,19 +59,13 @@ def train(
     limits = limits or QosLimits()
     first = load_model(start_from) if start_from else None
     resume = writable(out)
-    dataset = load(paths)
+    dataset = load(paths, filter_k=filter_k)
     dataset.coverage.require_something_to_learn()
-    if not dataset.training:
+    if not (dataset.training or dataset.training_drives):
         raise InputError(
             "the traces hold nothing to learn from: every vehicle is in the last fifth"
         )
-    notes = []
-    if delivery_source(dataset.coverage) == PROXY:
-        notes.append(f"no delivered-packet counts: delivery is the proxy {PROXY}")
-    if not dataset.coverage.has("latency_ms"):
-        if limits.max_latency_ms is not None:
-            raise InputError("--max-latency-ms: the traces hold no latency")
-        notes.append("no latency in the traces: only delivery constrains the model")
+    notes = _notes_on(dataset, limits, recipe)
 
     provenance = {
         "steps": steps,
@@ -79,7 +75,9 @@ def train(
         "data_sha256": dataset.fingerprint,
         "data": dataset.coverage.summary(),
     }
-    key = hashlib.sha256(json.dumps([recipe, provenance]).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([recipe, provenance, filter_k]).encode()).hexdigest()
+    if care:  # It comes in only at the end, so a checkpoint serves any.
+        provenance["care"] = dict(care)
     torch.set_num_threads(1)  # Sums in another order would give another model.
     threadpool_limits(1)
     checkpoint = Checkpoint(resume, key)
@@ -95,6 +93,7 @@ def train(
                     steps,
                     seed,
                     limits,
+                    care or {},
                     first,
                     checkpoint,
                     provenance,
@@ -108,8 +107,31 @@ def train(
             write_with_verdict(model, verdict.advice.value if verdict else None, path)
     except OSError as error:
         raise InputError(f"--out {out}: cannot write there: {error.strerror}") from error
-    resume.unlink(missing_ok=True)
+    checkpoint.remove(get_args(RadioName))
     return Training(path, steps, dataset.coverage.summary(), notes, verdict)
+
+
+def _notes_on(dataset: Dataset, limits: QosLimits, recipe: str) -> list[str]:
+    notes = []
+    limits.require_figures(dataset)
+    if dataset.training or recipe != "honor":
+        if delivery_source(dataset.coverage) == PROXY:
+            notes.append(f"no delivered-packet counts: delivery is the proxy {PROXY}")
+        if not dataset.coverage.has("latency_ms"):
+            notes.append("no latency in the traces: only delivery constrains the model")
+    if dataset.training_drives and recipe != "honor":
+        notes.append(f"{recipe} leaves out the traces that count neither packets nor blocks")
+    elif drives := dataset.training_drives:
+        notes.append(
+            "where the traces count no packets, failures and throughput constrain the model"
+        )
+        if not all(episode.logging.has_sinr for episode in drives):
+            notes.append(
+                "no SINR of the neighbours: it is worked out from the levels, at half load"
+            )
+        if any(episode.is_channel for episode in drives):
+            notes.append("a channel trace has no logged policy, so the default a3 stands in")
+    return notes
 
 
 def _destination(out: Path, verdict: Verdict | None, note: Callable[[str], None]) -> Path:

@@ -12,7 +12,7 @@ from honor.association import Association, at_most, feasible
 from honor.cells import Cell
 from honor.controller.alarms import Alarm, Alarms, of_cells, of_decision
 from honor.controller.counts import Counts
-from honor.controller.grounds import controls_for
+from honor.controller.grounds import EVENT_REPORT, controls_for
 from honor.controller.guard import Guard
 from honor.controller.latest import DELAY_S, MAX_AGE_S, LatestMeasurements
 from honor.controller.pending import PendingHandovers
@@ -21,7 +21,7 @@ from honor.controller.rules import Rules
 from honor.controller.vetting import Vetting
 from honor.decision import Control, Decision, Outcome
 from honor.events import FAILURES, Event, EventKind
-from honor.policies.a3 import A3
+from honor.policies.a3 import FallbackA3
 from honor.policy import Policy
 from honor.reports import Floats, ReportKind, Reports, among, cell_tuples
 from honor.snapshot import Limits, Snapshot, Vehicle, seconds
@@ -62,7 +62,7 @@ class Controller:
         self._preferred = PreferredLinks()
         self._guard = Guard()
         self._alarms = Alarms()
-        self._fallback = A3(policy.road)
+        self._fallback = FallbackA3(policy.road)
         self._fallback.spec = "a3"
         self._sent_s: deque[float] = deque()
         self._last_withheld: set[tuple[Vehicle, tuple[Cell, ...], tuple[Cell, ...]]] = set()
@@ -201,8 +201,10 @@ class Controller:
                 counts.ran_handovers += steers and event.by_ran
                 ours = control and control.target == event.target and not event.by_ran
                 by_policy = bool(ours and control and not control.grounds.fallback)
+                # The fallback would have followed an event report too.
+                chosen = bool(by_policy and control and control.grounds.reason != EVENT_REPORT)
                 self._guard.handed_over(
-                    ue, event, now_s, by_policy=by_policy, took_s=took_s, load=load
+                    ue, event, now_s, by_policy=by_policy, chosen=chosen, took_s=took_s, load=load
                 )
                 if not ours and ue in update.returned:  # It may as well be a new UE with that id.
                     self._ues.restart_history(ue)

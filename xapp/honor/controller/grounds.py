@@ -9,7 +9,10 @@ from honor.cells import Cell
 from honor.controller.vetting import Vetting
 from honor.decision import Control, Grounds
 from honor.policy import Policy
+from honor.reports import ReportKind
 from honor.snapshot import Snapshot, Vehicle
+
+EVENT_REPORT = "event_report"
 
 
 def controls_for(
@@ -24,7 +27,7 @@ def controls_for(
         return ()
     current, load, limits = vetting.current, vetting.load, known.limits
     arriving = Counter(c for v, to in moves.items() for c in to if c not in current[v])
-    controls = []
+    controls, reports = [], known.reports
     for vehicle, target in moves.items():
         decider = fallback if vehicle in fallbacks else policy
         source, scores = current[vehicle], _scores(decider, vehicle)
@@ -39,6 +42,8 @@ def controls_for(
             reason = "overfull_cell"
         elif arriving[cell] and scores.get(target[0], 0.0) < scores.get(cell, 0.0):
             reason = "making_room"
+        elif reports.kind[reports.vehicle.searchsorted(vehicle)] == ReportKind.EVENT:
+            reason = EVENT_REPORT
         grounds = Grounds(
             reason,
             vehicle in fallbacks,

@@ -79,14 +79,25 @@ class Guard:
                 records[cell].add(ues * elapsed_s, kept)
 
     def handed_over(
-        self, ue: Ue, event: Event, now_s: float, *, by_policy: bool, took_s: float, load: int
+        self,
+        ue: Ue,
+        event: Event,
+        now_s: float,
+        *,
+        by_policy: bool,
+        chosen: bool,
+        took_s: float,
+        load: int,
     ) -> None:
-        """`took_s` is the time since its control. `load` counts the source's steered UEs."""
+        """`took_s` is the time since its control. `load` counts the source's steered UEs.
+
+        Only a handover that the policy has `chosen` unprompted can be a bounce.
+        """
         source, target, time_s = event.source[0], event.target[0], now_s - event.age_s
         moves, within_s = self._moves.setdefault(ue, _Moves()), _soon_s(ue)
         # What counts is how soon the return was decided, however slowly it then showed.
         since_s = (seconds(now_s - took_s - at_s) for cell, at_s in moves.left if cell == target)
-        bounced = by_policy and any(span_s < within_s for span_s in since_s)
+        bounced = chosen and any(span_s < within_s for span_s in since_s)
         moves.left.append((source, time_s))
         moves.by_policy, moves.bounces = by_policy, moves.bounces + 1 if bounced else 0
         for cell in (source, target) if bounced else ():

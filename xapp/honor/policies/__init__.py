@@ -71,7 +71,7 @@ def _builder(text: str, model: Path | None) -> Callable[[Road], Policy]:
         case "honor" if path:
             settings = spec.validated(learned.HonorSettings)
             learned.check_model(loaded := load_model(path))
-            return partial(learned.Honor, model=loaded, settings=settings)
+            return partial(learned.honor, model=loaded, settings=settings)
         case "honor-paper" if path:
             spec.validated(paper.PaperSettings)
             paper.check_model(loaded := load_model(path))

@@ -57,7 +57,7 @@ def a3_scores(
 
 
 class A3(ScoringPolicy):
-    """The rule that networks run today. It is also the Controller's fallback."""
+    """The rule that networks run today."""
 
     def __init__(self, road: Road, settings: A3Settings | None = None) -> None:
         super().__init__(road)
@@ -88,7 +88,18 @@ class A3(ScoringPolicy):
         # The UE has filtered an event report, and has waited out its own time to trigger.
         if len(rows := (reports.kind == ReportKind.EVENT.value).nonzero()[0]):
             lead = lead_db(level_db[rows])
-            fired = (age_s[rows] <= reports.age_s[rows, None]) & self.settings.entered(lead)
+            fired = (age_s[rows] <= reports.age_s[rows, None]) & self._fires(lead)
             fired[:, 0] = False
             scores[rows] = np.where(fired, lead, scores[rows])
         return scores
+
+    def _fires(self, lead: Floats) -> Mask:
+        return self.settings.entered(lead)
+
+
+class FallbackA3(A3):
+    """The Controller's. It follows every event report: the UE sends no second one as the lead
+    grows, and a periodic one, filtered twice, comes too late for a link that fades fast."""
+
+    def _fires(self, lead: Floats) -> Mask:
+        return lead > 0

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -15,13 +15,15 @@ from honor.documents import read_limited
 from honor.errors import InputError
 from honor.policies.matching import Floats
 
-FORMAT = 1
+FORMAT = 2
+"""Only the recipe `honor` differs from format 1, so the others still write that."""
 CARD_KEY = "honor"
 MAX_MODEL_BYTES = 64 * 2**20
 SHIPPED = {
     recipe: Path(__file__).parents[1] / "models" / f"{recipe}.onnx"
     for recipe in ("honor", "honor-paper", "huc-ddpg")
 }
+RadioName: TypeAlias = Literal["rsu", "cellular"]
 
 
 class Multipliers(BaseModel):
@@ -35,10 +37,42 @@ class Multipliers(BaseModel):
     """Lambda: per millisecond and slot."""
 
 
+class Prices(BaseModel):
+    """Eq. 2's multipliers at one load, and two more of their kind. All are in handovers."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    shared: bool
+    """Whether a cell may serve more than one UE."""
+    load: float = Field(gt=0)
+    """The mean number of UEs on the cells that a UE hears."""
+    loss: float = Field(default=0.5, gt=0)
+    latency: float = Field(default=0.005, gt=0)
+    failure: float = Field(default=7.0, gt=0)
+    """Per lost link or failed handover."""
+    throughput: float = Field(default=0.8, gt=0)
+    """Per second in which a UE's throughput is lower by a factor of e."""
+
+
+class Radio(BaseModel):
+    """A kind of road that a model was trained for, and what it saw there."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: RadioName
+    prices: tuple[Prices, ...] = Field(min_length=1)
+    """Ascending by load."""
+    level_db: tuple[float, float]
+    """The range of a UE's best smoothed level."""
+    period_s: tuple[float, float]
+    most_ues: int
+    """On one cell."""
+
+
 class ModelCard(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    format: int = FORMAT
+    format: int = 1
     recipe: Literal["honor", "honor-paper", "huc-ddpg"]
     features: tuple[str, ...]
     """The graph's inputs in order, unscaled."""
@@ -46,9 +80,10 @@ class ModelCard(BaseModel):
     cells: tuple[str, ...] = ()
     """The RSUs in the order of the network's branches, where it has any."""
     multipliers: dict[int, Multipliers] = {}
-    """By RSU capacity."""
+    """In format 1, by RSU capacity."""
     familiar_db: tuple[float, float] | None = None
-    """The range of a vehicle's best smoothed SINR that training saw."""
+    """In format 1, the range of a vehicle's best smoothed SINR that training saw."""
+    radios: tuple[Radio, ...] = ()
     link_model: dict[str, Any] | None = None
     """What training learned of delivery and latency. The xApp does not use it."""
     provenance: dict[str, Any] = {}
@@ -116,9 +151,9 @@ def _opened(path: Path, content: bytes) -> Model:
         raise InputError(f"model {path}: corrupt or edited: its checksum does not match")
     try:
         fields = json.loads(text)
-        if fields["format"] != FORMAT:
+        if fields["format"] not in range(1, FORMAT + 1):
             raise InputError(
-                f"model {path}: format {fields['format']}, and this release reads {FORMAT}"
+                f"model {path}: format {fields['format']}, and this release reads up to {FORMAT}"
             )
         card = ModelCard.model_validate(fields)
     except (ValueError, KeyError, TypeError, ValidationError) as error:

@@ -107,6 +107,8 @@ class Provenance:
     notes: tuple[str, ...] = ()
     names: Names = field(default_factory=Names, hash=False)
     logs: tuple[ImportedLog, ...] = ()
+    filter_k: tuple[float, float] | None = None
+    """The UEs' filter coefficients for RSRP, and for RSRQ and SINR, where they are known."""
 
 
 @dataclass(frozen=True, slots=True)

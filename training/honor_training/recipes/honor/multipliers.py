@@ -1,24 +1,21 @@
 """Eq. 11 and 12, fed with the residuals of the policy under training instead of the logs'."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic
 
 import numpy as np
 
 from honor.policies.matching import Floats, Indices
-from honor.policies.model_file import Multipliers
-from honor_training.datasets.episodes import Episode
-from honor_training.evaluation.qos import QosLimits
-from honor_training.recipes.honor import steering
+from honor.policies.model_file import Prices, Radio
+from honor.policies.q_network.scoring import PRICED
+from honor_training.datasets.dataset import Stretch
+from honor_training.evaluation.qos import QosRule
 from honor_training.recipes.honor.intervals import MIN_UNITS, by_unit, half_width
-from honor_training.recipes.honor.link import LinkModel
-from honor_training.recipes.honor.replay import estimate_all
+from honor_training.recipes.honor.roads import QOS
 
-INITIAL = Multipliers(loss=0.5, latency=0.005)
-LOWEST = np.array([0.02, 0.0002])
-HIGHEST = np.array([20.0, 0.2])
+BOUNDS = {"loss": (0.02, 20.0), "latency": (0.0002, 0.05)}
 STEP = 0.1
 """In the multiplier's logarithm, per tolerance of residual."""
 MEMORY = 0.5
@@ -28,34 +25,29 @@ CLOSE_ENOUGH = 0.25
 WIDEST_SEARCH = math.log(12)
 POWER = 1.43
 """So many half-widths inside a limit, four in five intervals are inside: (1.96 + 0.84) / 1.96."""
-QOS = slice(1, 3)
 
 
 @dataclass(frozen=True)
-class Constraints:
-    episodes: Sequence[Episode]
-    threshold: Floats
-    """`threshold`'s figures on each episode."""
-    limits: QosLimits
+class Constraints(Generic[Stretch]):
+    episodes: Sequence[Stretch]
+    baseline: Floats
+    """The logged policy's figures on each episode."""
+    rule: QosRule
 
-    @staticmethod
-    def of(episodes: Sequence[Episode], link: LinkModel, limits: QosLimits) -> "Constraints":
-        return Constraints(episodes, estimate_all(episodes, link, steering.threshold), limits)
-
-    def at(self, capacity: int) -> "Constraints":
-        rows = [i for i, episode in enumerate(self.episodes) if episode.road.capacity == capacity]
-        return Constraints([self.episodes[i] for i in rows], self.threshold[rows], self.limits)
+    def within(self, strata: Collection[str]) -> "Constraints[Stretch]":
+        rows = [i for i, episode in enumerate(self.episodes) if episode.stratum in strata]
+        return Constraints([self.episodes[i] for i in rows], self.baseline[rows], self.rule)
 
     def residuals(self, index: Indices, figures: Floats) -> dict[str, Floats]:
-        """Per stratum the loss and latency residuals, in tolerances, of these episodes."""
+        """Per stratum the two residuals, in tolerances, of these episodes."""
         strata = np.array([episode.stratum for episode in self.episodes])
         result = {}
         for stratum in np.unique(strata[index]).tolist():
             rows = strata[index] == stratum
             # The sample gives the paired difference, and all episodes the level that it adds to.
-            level = self.threshold[strata == stratum, QOS].mean(axis=0)
-            change = (figures[rows] - self.threshold[index[rows]])[:, QOS].mean(axis=0)
-            result[stratum] = self.limits.excess(level + change, level)
+            level = self.baseline[strata == stratum, QOS].mean(axis=0, keepdims=True)
+            change = (figures[rows] - self.baseline[index[rows]])[:, QOS].mean(axis=0)
+            result[stratum] = self.rule.excess(level + change, level)[0]
         return result
 
     def worst(self, figures: Floats, judged_units: Mapping[str, int] | None = None) -> float:
@@ -65,11 +57,11 @@ class Constraints:
         """
         worst = -math.inf
         for stratum, residual in self.residuals(np.arange(len(self.episodes)), figures).items():
-            own, rule = (
-                by_unit(self.episodes, stratum, f)[:, QOS] for f in (figures, self.threshold)
+            own, base = (
+                by_unit(self.episodes, stratum, f)[:, QOS] for f in (figures, self.baseline)
             )
             doubt = (
-                half_width(self.limits.excess(own, rule)) if len(own) >= MIN_UNITS else np.zeros(2)
+                half_width(self.rule.excess(own, base)) if len(own) >= MIN_UNITS else np.zeros(2)
             )
             if (units := (judged_units or {}).get(stratum, 0)) >= MIN_UNITS:
                 doubt = doubt * max(POWER * math.sqrt(len(own) / units), 1)
@@ -79,34 +71,38 @@ class Constraints:
 
 @dataclass
 class DualAscent:
-    multipliers: dict[int, Multipliers]
+    radio: Radio
+    strata: list[list[str]]
+    """For each of the radio's prices, the strata that it answers to."""
     residuals: dict[str, list[float]] = field(default_factory=dict)
     """Running means by stratum. One round alone is too noisy to name the worst."""
 
-    def update(self, constraints: Constraints, index: Indices, figures: Floats) -> None:
-        for stratum, now in constraints.residuals(index, figures).items():
-            before = np.array(self.residuals.get(stratum, np.clip(now, -4, 4)))
-            self.residuals[stratum] = (
-                MEMORY * before + (1 - MEMORY) * np.clip(now, -4, 4)
-            ).tolist()
-        capacity_of = {episode.stratum: episode.road.capacity for episode in constraints.episodes}
-        for capacity, old in self.multipliers.items():
-            if rows := [r for s, r in self.residuals.items() if capacity_of[s] == capacity]:
-                grown = np.exp(STEP * np.max(rows, axis=0)) * (old.loss, old.latency)
-                loss, latency = np.clip(grown, LOWEST, HIGHEST).tolist()
-                self.multipliers[capacity] = Multipliers(loss=loss, latency=latency)
-
-    def state(self) -> dict[str, Any]:
-        multipliers = {capacity: m.model_dump() for capacity, m in self.multipliers.items()}
-        return {"multipliers": multipliers, "residuals": self.residuals}
-
-    @staticmethod
-    def from_state(state: dict[str, Any]) -> "DualAscent":
-        multipliers = {int(c): Multipliers(**m) for c, m in state["multipliers"].items()}
-        return DualAscent(multipliers, state["residuals"])
+    def update(self, residuals: Mapping[str, Floats]) -> None:
+        for stratum, now in residuals.items():
+            before = np.array(self.residuals.get(stratum, now.clip(-4, 4)))
+            self.residuals[stratum] = (MEMORY * before + (1 - MEMORY) * now.clip(-4, 4)).tolist()
+        for point, strata in enumerate(self.strata):
+            if rows := [self.residuals[name] for name in strata if name in self.residuals]:
+                old, growth = self.radio.prices[point], np.exp(STEP * np.max(rows, axis=0))
+                grown = {
+                    name: float(np.clip(getattr(old, name) * factor, *bounds))
+                    for (name, bounds), factor in zip(BOUNDS.items(), growth, strict=True)
+                }
+                self.radio = repriced(self.radio, point, old.model_copy(update=grown))
 
 
-def least_care(worst_at: Callable[[float], float]) -> tuple[float, bool]:
+def repriced(radio: Radio, point: int, prices: Prices) -> Radio:
+    points = *radio.prices[:point], prices, *radio.prices[point + 1 :]
+    return radio.model_copy(update={"prices": points})
+
+
+def scaled(radio: Radio, point: int, care: float) -> Radio:
+    old = radio.prices[point]
+    grown = {name: getattr(old, name) * care for name in PRICED}
+    return repriced(radio, point, old.model_copy(update=grown))
+
+
+def least_care(worst_at: Callable[[float], float], lowest: float = 0) -> tuple[float, bool]:
     """The factor on the multipliers at which the worst residual is 0, and whether QoS holds.
 
     The factor is always one that was tried: a policy can change in a step between two others.
@@ -117,6 +113,8 @@ def least_care(worst_at: Callable[[float], float]) -> tuple[float, bool]:
         tried[log_care] = worst = worst_at(math.exp(log_care))
         if abs(worst) < (CLOSE_ENOUGH if bracketed else 0.05):
             return math.exp(log_care), True
+        if worst <= 0 and math.exp(log_care) <= lowest:
+            return math.exp(log_care), True
         meeting = min((x for x, residual in tried.items() if residual <= 0), default=None)
         failing = max((x for x, residual in tried.items() if residual > 0), default=None)
         if meeting is None or failing is None:
@@ -126,5 +124,9 @@ def least_care(worst_at: Callable[[float], float]) -> tuple[float, bool]:
             log_care, bracketed = failing + share * (meeting - failing), True
             if log_care in tried:
                 break
-    best = min(tried, key=lambda x: (max(tried[x], 0), x))
+    # Where 0 is out of reach, far more handovers are not worth the last little gain.
+    least = min(tried.values())
+    best = min(
+        x for x, residual in tried.items() if residual <= (least > 0) * (least + CLOSE_ENOUGH)
+    )
     return math.exp(best), tried[best] <= 1

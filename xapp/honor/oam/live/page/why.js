@@ -7,6 +7,7 @@ import { OUTCOMES } from "./outcomes.js";
 const CANDIDATES = 7;
 const REASONS = {
   best_score: "this was the policy's own choice",
+  event_report: "this was the policy's own choice, on an event report",
   making_room: "the UE made room for another",
   draining: "its cell was being drained",
   preference: "an A1 preference ruled out its cell",

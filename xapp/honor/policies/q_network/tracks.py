@@ -1,4 +1,4 @@
-"""What is remembered of each vehicle: running means of every cell's SINR, and where it was."""
+"""Running means of every RSU's SINR for each vehicle: for the link model, and for format 1."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from honor.policies.matching import Floats, Indices, floored
 from honor.policies.memory import Memory
+from honor.policies.q_network.history import LOSSY_DB
 from honor.snapshot import SINR_FLOOR_DB, Snapshot
 
-LOSSY_DB = 6.0  # Below this, even a lone link loses 3% of its packets.
+CONSTANTS_S = np.array([0.25, 0.8, 2.5])
+FAST, MID, SLOW = range(3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,8 @@ class Tracks:
     """For how long the serving cell's slowest mean has been below `LOSSY_DB`."""
 
     @staticmethod
-    def blank(vehicles: int, constants: int, cells: int) -> "Tracks":
+    def blank(vehicles: int, cells: int) -> "Tracks":
+        constants = len(CONSTANTS_S)
         return Tracks(
             np.full((vehicles, constants, cells), SINR_FLOOR_DB, dtype=np.float32),
             np.zeros((vehicles, constants), dtype=np.float32),
@@ -42,7 +45,7 @@ class Tracks:
     def rows(self, index: Indices) -> "Tracks":
         """These rows, with a blank one where the index is -1."""
         if not len(self.weights):
-            return Tracks.blank(len(index), *self.means_db.shape[1:])
+            return Tracks.blank(len(index), self.means_db.shape[2])
         known = index >= 0
         return Tracks(
             self.means_db[index],
@@ -57,11 +60,9 @@ class Tracks:
         pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
         return Tracks(*map(np.concatenate, pairs))
 
-    def advanced(
-        self, sinr_db: Floats, serving: Indices, elapsed_s: Floats, constants_s: Floats
-    ) -> "Tracks":
+    def advanced(self, sinr_db: Floats, serving: Indices, elapsed_s: Floats) -> "Tracks":
         """After one more report per vehicle, `elapsed_s` after its last. 0 s is no report."""
-        decay = np.exp(-elapsed_s[:, None] / constants_s).astype(np.float32)
+        decay = np.exp(-elapsed_s[:, None] / CONSTANTS_S).astype(np.float32)
         reported = elapsed_s[:, None] > 0
         weights = self.weights * decay + reported
         share = (reported / np.maximum(weights, 1))[:, :, None]
@@ -78,17 +79,13 @@ class Tracks:
 class Tracker:
     """Keeps `Tracks` for live Snapshots, through missed reports."""
 
-    def __init__(self, constants_s: tuple[float, ...], slot_s: float) -> None:
-        self.constants_s = constants_s
+    def __init__(self, slot_s: float) -> None:
         self._memory = Memory(slot_s)
-        self._tracks = Tracks.blank(0, len(constants_s), 0)
+        self._tracks = Tracks.blank(0, 0)
 
     def update(self, snapshot: Snapshot, sinr_db: Floats, serving: Indices) -> Tracks:
         recalled, stored = self._memory.recall(snapshot), self._widened(sinr_db.shape[1])
-        constants_s = np.array(self.constants_s)
-        tracks = stored.rows(recalled.rows).advanced(
-            sinr_db, serving, recalled.elapsed_s, constants_s
-        )
+        tracks = stored.rows(recalled.rows).advanced(sinr_db, serving, recalled.elapsed_s)
         absent = recalled.absent
         self._tracks = tracks.followed_by(stored.rows(absent)) if len(absent) else tracks
         return tracks
@@ -98,7 +95,7 @@ class Tracker:
         known = old.peak_db.shape[1]
         if known == cells:
             return old
-        wide = Tracks.blank(len(old.weights), len(self.constants_s), cells)
+        wide = Tracks.blank(len(old.weights), cells)
         wide.means_db[:, :, :known] = old.means_db
         wide.peak_db[:, :known] = old.peak_db
         return replace(old, means_db=wide.means_db, peak_db=wide.peak_db)

@@ -6,19 +6,19 @@ A vehicle keeps its cell through missed reports. tests/training/test_gaps.py hol
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
-from honor.policies.a3 import A3Settings, a3_scores
 from honor.policies.assignment import assign
 from honor.policies.matching import Floats, Indices, Mask, floored
 from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.features import CONSTANTS_S, MID
-from honor.policies.tracks import Tracks
+from honor.policies.q_network.tracks import MID, Tracks
 from honor.snapshot import USABLE_DB
 from honor_training.datasets.episodes import Episode
-from honor_training.recipes.honor.link import LinkModel, link_gains, served_inputs
+from honor_training.recipes.honor.intervals import summed
+from honor_training.recipes.honor.rsu.link import LinkModel, link_gains, served_inputs
 
 BATCH_VALUES = 6_000_000
 """Reports times cells in one batch, which bounds replay's memory."""
@@ -92,8 +92,14 @@ class Slot:
     tracks: Tracks
     gains: Floats
     """For the link model."""
-    a3_scores: Floats
-    """The fallback's."""
+    traffic: Floats
+    now_s: float
+    slot_s: float
+    gap_s: Floats
+    """Since the vehicle's report before this slot's, or 0 if it has none in this slot."""
+    elapsed_s: Floats
+    """The same, of the reports that have its own cell in them."""
+    age_s: Floats
     period_s: Floats
     known: Mask
     """Whether the vehicle's own link was measured lately. Without that, its cost is unknown."""
@@ -122,7 +128,7 @@ def matched(slot: Slot, scores: Floats) -> Indices:
     return chosen
 
 
-def matched_with_fallback(slot: Slot, scores: Floats, left: Mask) -> Indices:
+def matched_with_fallback(slot: Slot, scores: Floats, left: Mask, a3_scores: Floats) -> Indices:
     """The Controller's two steps: the policy moves its vehicles, then `a3` those `left` to it."""
     if not left.any():
         return matched(slot, scores)
@@ -137,22 +143,20 @@ def matched_with_fallback(slot: Slot, scores: Floats, left: Mask) -> Indices:
     seated = Crowd.of(crowd.road[rows], seat, crowd.capacity[rows], len(columns))
     free = left[rows, None] | (columns == seat[:, None])
     second = replace(slot, crowd=seated, sinr_db=slot.sinr_db[rows])
-    by_a3 = matched(second, np.where(free, slot.a3_scores[rows], -np.inf))
+    by_a3 = matched(second, np.where(free, a3_scores[rows], -np.inf))
     chosen[left] = by_a3[left[rows]]
     return chosen
 
 
-def drive(
-    batch: Batch, steering: Steering | None, constants_s: tuple[float, ...] = CONSTANTS_S
-) -> Iterator[Slot]:
+def drive(batch: Batch, steering: Steering | None) -> Iterator[Slot]:
     """Each slot as `steering` would have made it, or as it was logged."""
     cells = batch.sinr_db.shape[1]
     capacity = np.array([episode.road.capacity for episode in batch.episodes])
-    slot_s = np.array([batch.episodes[0].road.slot_s])
-    tracks = Tracks.blank(0, len(constants_s), cells)
+    traffic = np.array([episode.traffic for episode in batch.episodes], dtype=np.float32)
+    slot_s, tracks = batch.episodes[0].road.slot_s, Tracks.blank(0, cells)
     chosen, last = np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp)
-    last_start, a3_state, waited_s = 0, np.full((1, cells, 2), np.nan), np.zeros((1, 2))
-    for start, stop in zip(batch.offsets[:-1].tolist(), batch.offsets[1:].tolist(), strict=True):
+    last_start, waited_s = 0, np.zeros((1, 2))
+    for step, (start, stop) in enumerate(pairwise(batch.offsets.tolist())):
         rows = slice(start, stop)
         road, before, serving = batch.road[rows], batch.previous[rows], batch.logged[rows]
         sinr_db, own = batch.sinr_db[rows].copy(), np.arange(stop - start)
@@ -167,11 +171,9 @@ def drive(
         waited_s = np.where(new[:, None], 0, waited_s[previous]) + slot_s
         renewed = batch.reported[rows, None] & np.stack([np.ones_like(known), known], axis=1)
         (gap_s, elapsed_s), waited_s = (waited_s * renewed).T, waited_s * ~renewed
-        tracks = tracks.rows(previous).advanced(sinr_db, serving, elapsed_s, np.array(constants_s))
+        tracks = tracks.rows(previous).advanced(sinr_db, serving, elapsed_s)
         before_db = np.where(new[:, None], sinr_db, batch.sinr_db[before])
         moved = ~new & (serving != last[previous])
-        a3_state = np.where(new[:, None, None], np.nan, a3_state[previous])
-        a3_state[moved, :, 1] = np.nan
         slot = Slot(
             rows,
             previous,
@@ -180,7 +182,12 @@ def drive(
             sinr_db,
             tracks,
             link_gains(tracks, sinr_db, before_db),
-            a3_scores(A3Settings(), a3_state, sinr_db, gap_s[:, None], slot_s, serving),
+            traffic[road],
+            step * slot_s,
+            slot_s,
+            gap_s,
+            elapsed_s,
+            waited_s[:, 0],
             batch.period_s[rows],
             known,
         )
@@ -200,26 +207,16 @@ def _admit(serving: Indices, new: Mask, road: Indices, capacity: Indices, sinr_d
         seated[row] = True
 
 
-def summed(group: Indices, values: Floats, groups: int) -> Floats:
-    """The rows of `values`, added up by group."""
-    return np.array([np.bincount(group, column, groups) for column in values.T], dtype=float).T
-
-
 FIGURES = ("handover_hz", "lost_share", "latency_ms", "unfamiliar_share")
 
 
-def estimate(
-    batch: Batch,
-    link: LinkModel,
-    steering: Steering | None,
-    constants_s: tuple[float, ...] = CONSTANTS_S,
-) -> Floats:
+def estimate(batch: Batch, link: LinkModel, steering: Steering | None) -> Floats:
     """Episodes by `FIGURES`: the averages of `honor.metrics`, with the link model's QoS."""
     values, counts = np.empty((len(batch.road), len(FIGURES))), np.empty(len(batch.road))
-    for slot in drive(batch, steering, constants_s):
+    for slot in drive(batch, steering):
         crowd = slot.crowd
         values[slot.rows, 0] = slot.moved / np.bincount(crowd.road)[crowd.road]
-        values[slot.rows, 1:3] = link(served_inputs(crowd, slot.gains, slot.moved))
+        values[slot.rows, 1:3] = link(served_inputs(crowd, slot.gains, slot.moved, slot.traffic))
         level_db = slot.tracks.means_db[crowd.rows, MID, crowd.serving]
         values[slot.rows, 3] = level_db < link.weakest_db
         counts[slot.rows] = slot.known & batch.reported[slot.rows]

@@ -11,10 +11,10 @@ import numpy as np
 
 from honor.policies.matching import Floats, Mask, floored
 from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.features import MID, NOISE, decibels, linear
-from honor.policies.tracks import Tracks
+from honor.policies.q_network.features import NOISE, decibels, linear
+from honor.policies.q_network.tracks import MID, Tracks
 
-INPUTS = 11
+INPUTS = 12
 _LEVEL, _NOW, _BEFORE, _ROOT = range(4)
 
 
@@ -27,7 +27,9 @@ def link_gains(tracks: Tracks, sinr_db: Floats, before_db: Floats) -> Floats:
     )
 
 
-def served_inputs(crowd: Crowd, gains: Floats, moved: Mask | bool) -> Floats:
+def served_inputs(
+    crowd: Crowd, gains: Floats, moved: Mask | bool, traffic: Floats | float
+) -> Floats:
     at = crowd.rows, crowd.serving
     gain, interference = gains[crowd.rows, :, crowd.serving], crowd.interference(gains)
     # A weak link fills more symbols, and so interferes more often.
@@ -42,6 +44,7 @@ def served_inputs(crowd: Crowd, gains: Floats, moved: Mask | bool) -> Floats:
     inputs[:, 8] = crowd.load[at] - 1
     inputs[:, 9] = crowd.load[at] > 1
     inputs[:, 10] = moved
+    inputs[:, 11] = traffic
     return inputs
 
 

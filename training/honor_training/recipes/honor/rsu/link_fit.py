@@ -7,10 +7,11 @@ import torch
 from torch import nn
 
 from honor.policies.matching import Floats
+from honor_training.datasets.dataset import sample
 from honor_training.datasets.episodes import Episode
 from honor_training.evaluation.qos import lost_share
-from honor_training.recipes.honor.link import INPUTS, LinkModel, served_inputs
-from honor_training.recipes.honor.replay import batches, drive
+from honor_training.recipes.honor.rsu.link import INPUTS, LinkModel, served_inputs
+from honor_training.recipes.honor.rsu.replay import batches, drive
 
 WIDTH = 24
 MAX_REPORTS = 2_000_000
@@ -19,19 +20,12 @@ BATCH = 1024
 LOWEST_LOGIT = -9.0
 
 
-def sample(episodes: Sequence[Episode], reports: int, rng: np.random.Generator) -> list[Episode]:
-    """Episodes at random, about `reports` reports in all."""
-    order = rng.permutation(len(episodes))
-    count = np.searchsorted(np.cumsum([len(episodes[index]) for index in order]), reports) + 1
-    return [episodes[index] for index in sorted(order[:count])]
-
-
 def observations(episodes: Sequence[Episode], source: str) -> tuple[Floats, Floats]:
     """Per report the link model's inputs, and (lost share, its weight, latency in ms)."""
     inputs: list[Floats] = []
     outcomes = []
     for batch in batches(episodes):
-        inputs += [served_inputs(slot.crowd, slot.gains, slot.moved) for slot in drive(batch, None)]
+        inputs += [served_inputs(s.crowd, s.gains, s.moved, s.traffic) for s in drive(batch, None)]
         measured = [
             np.stack([*lost_share(episode, source), episode.scalar("latency_ms")], axis=1)
             for episode in batch.episodes

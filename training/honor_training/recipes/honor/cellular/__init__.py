@@ -1,0 +1,1 @@
+"""Training on cellular roads, where links and handovers can fail."""

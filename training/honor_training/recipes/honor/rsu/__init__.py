@@ -1,0 +1,1 @@
+"""Training between RSUs, where logs tell the loss and latency of packets."""

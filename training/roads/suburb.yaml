@@ -1,0 +1,7 @@
+# Macro cells with slow shadowing.
+kind: macro
+random_sites: {count: 12, spacing_m: [400, 1000], offset_m: [30, 250]}
+road: {lane_speeds_kmh: [80, 125]}
+radio: {measurement_noise_db: 0}
+reports: {period_ms: 40, neighbours: 6, filter_k: 0, quality_filter_k: 0, events: false}
+traffic: {background_load: 0.5}
