@@ -15,7 +15,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from city import City
 
 from honor.cells import NO_LIMIT, Road
@@ -59,7 +58,6 @@ def replayed(path, policy):
     """CPU milliseconds for a slot, and the MiB by which the peak memory grew."""
     warm_up, trace = open_trace(path.with_name(WARM_UP)), open_trace(path)
     replay(warm_up, make_policy(policy, warm_up.road))
-    pa.array([0])  # Arrow imports pandas when it first makes an array.
     steering = make_policy(policy, trace.road)
     before_mib, before_s = peak_mib(), time.process_time()
     replay(trace, steering)
@@ -86,8 +84,8 @@ def costs(capacity, options, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--policy", default="honor")
-    parser.add_argument("--slots", type=int, default=100)
-    parser.add_argument("--runs", type=int, default=3, help="The least cost of so many counts.")
+    parser.add_argument("--slots", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=2, help="The least cost of so many counts.")
     options, worst = parser.parse_args(), 0
     print("Capacity  CPU ms a slot: small  large  ratio  MiB: small  large  ratio")
     with tempfile.TemporaryDirectory() as folder:
