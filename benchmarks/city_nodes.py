@@ -14,7 +14,7 @@ from honor.e2.levels import SCALES
 from honor.e2.node import NAMES, Node
 from honor.e2.rc import reports
 from honor.e2.ue import gnb_ue_id
-from honor.reports import Quantity, Report
+from honor.reports import NOISE_DBM, Quantity, Report
 from honor.snapshot import MAX_REPORTED_CELLS, MEASUREMENTS
 
 PERIODIC_ID, EVENT_ID = 1, 2
@@ -128,13 +128,14 @@ class KpmNodes:
 class RrcNodes:
     """Each UE's MeasurementReport has RSRP, RSRQ and SINR of its cell and eight neighbours.
 
-    It is copied to E2 with the UE's id, and with no time stamp. A UE reports every 120 ms, the
-    shortest ReportInterval of TS 38.331, and the UEs are spread evenly over that time.
+    It is copied to E2 with the UE's id, and with no time stamp. The UEs' reports are spread
+    evenly over their interval. By default that is the shortest ReportInterval of TS 38.331.
     """
 
-    INTERVAL_MS, STEP_MS = 120, 5
+    STEP_MS = 5
 
-    def __init__(self, city):
+    def __init__(self, city, interval_ms=120):
+        self._phases = interval_ms // self.STEP_MS
         pcis = {cell: pci for pci, cell in enumerate(city.cells)}
         offered = {
             reports.MESSAGE_COPY: {reports.RRC_MESSAGE: "RRC Message", reports.UE_ID: "UE ID"}
@@ -156,7 +157,7 @@ class RrcNodes:
 
     def _due(self, feeder, messages, time_ms):
         """A UE that has moved or lost its cell since the slot began has nothing more to say."""
-        city, phases = self._city, self.INTERVAL_MS // self.STEP_MS
+        city, phases = self._city, self._phases
         rows = slice(time_ms // self.STEP_MS % phases, None, phases)
         still = (city.serving[rows] == self.heard[rows, 0]) & self._undisturbed[rows]
         copies = zip(city.serving[rows].tolist(), messages[rows], self._ue_ids[rows], strict=True)
@@ -185,11 +186,15 @@ class RrcNodes:
             )[..., -count:]
 
         words = (1024 | pcis) << 6 | 0b010_111
-        for quantity, offset_db in (Quantity.RSRP, -122), (Quantity.RSRQ, -30), (Quantity.SINR, -8):
+        power = 10 ** (snr_db / 10)
+        total = 1 + power.sum(axis=1, keepdims=True)
+        for quantity, level_db in (
+            (Quantity.RSRP, snr_db + NOISE_DBM),
+            (Quantity.RSRQ, 10 * np.log10(power / total / 12)),
+            (Quantity.SINR, 10 * np.log10(power / (total - power))),
+        ):
             first_db, step_db, last = SCALES[quantity]
-            words = words << 7 | ((snr_db + offset_db - first_db) / step_db + 1).clip(
-                0, last
-            ).astype(int)
+            words = words << 7 | ((level_db - first_db) / step_db + 1).clip(0, last).astype(int)
         cells, each = bits(words, 39), np.ones((len(words), 1), int)
         head = bits(each * (1 << 18 | meas_id - 1 << 12), 28)[:, 0]
         count = bits(each * (words.shape[1] - 2), 4)[:, 0]

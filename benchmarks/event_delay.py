@@ -7,6 +7,7 @@ from just before the feeder writes that report until it has read the control.
 import argparse
 import asyncio
 import time
+from functools import partial
 
 import numpy as np
 from city_nodes import RrcNodes
@@ -57,7 +58,8 @@ class Eventful(Drive):
 
 
 async def main(options):
-    city = steered(RrcNodes, options.ues, options.cells, options.policy, drive=Eventful)
+    nodes = partial(RrcNodes, interval_ms=options.report_ms)
+    city = steered(nodes, options.ues, options.cells, options.policy, drive=Eventful)
     async with city as (drive, xapp, _):
         drive.begin(options.events_per_s)
         start_s = cpu_s(xapp.pid)
@@ -76,5 +78,6 @@ if __name__ == "__main__":
     parser.add_argument("--cells", type=int, default=60)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--events-per-s", type=float, default=10)
+    parser.add_argument("--report-ms", type=int, default=120, help="between periodic reports")
     parser.add_argument("--policy", default="honor")
     asyncio.run(main(parser.parse_args()))

@@ -1,5 +1,7 @@
 """Past its limit the xApp decides for the neediest UEs, says so, and acts on nothing stale."""
 
+import pytest
+
 from bench import Bench, burst, targets
 from honor.association import association_of
 from honor.cells import format_cell
@@ -86,6 +88,19 @@ async def test_one_stall_sheds_no_one():
     assert (bench.status()["shed_ues"], bench.status()["problems"]) == (0, {})
 
 
+@pytest.mark.parametrize("policy", ["honor", "a3", "tuned"])
+async def test_a_shed_ue_stays_and_a_needy_one_is_moved(policy):
+    bench = await Bench(policy=policy).meet_ours()
+    cars = [car(ue, CELLS[ue % 3]) for ue in range(3, 9)] + [
+        VehicleReport(ue, (A,), {A: -3.0 * ue, B: 30.0}, 2.0, 100, 110, 10, 30, 60, 208, 200)
+        for ue in (1, 2)
+    ]
+    for slot in range(8):
+        bench.shedding.most_ues = 1
+        bench.deliver(slot / 10, burst(bench, slot, *cars))
+    assert (targets(bench.steps), bench.counters.shed_ues) == ({2: B}, 7 * 8)
+
+
 def test_who_must_leave_or_has_raised_an_event_comes_first():
     calm = {A: 30.0, B: 0.0, C: 10.0}
     reports = [
@@ -95,11 +110,13 @@ def test_who_must_leave_or_has_raised_an_event_comes_first():
         Report(4, (A,), calm, kind=ReportKind.EVENT),
         Report(5, (C,), {C: 30.0, A: 0.0}),
         Report(6, (A,), calm),
+        Report(7, (A,), {B: 30.0}),
     ]
     unwanted = frozenset({(6, A), (1, B)})
     limits = Limits(draining=frozenset({C}), unwanted=unwanted, barred=frozenset({(1, B)}))
     inf = float("inf")
-    assert need_db(Snapshot(0, CELLS, reports, limits)).tolist() == [-20, 5, -inf, inf, inf, inf]
+    needs_db = need_db(Snapshot(0, CELLS, reports, limits)).tolist()
+    assert needs_db == [-20, 5, -inf, inf, inf, inf, -inf]
 
 
 async def test_nothing_is_acted_on_from_a_socket_that_never_runs_dry():

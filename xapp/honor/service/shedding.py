@@ -61,8 +61,8 @@ class Shedding:
         )
 
     def around(self, policy: Policy) -> Policy:
-        sheds = self.most_ues is not None and not policy.sees_unmeasured
-        return _ForTheNeediest(policy, self.most_ues or 0, self._counters) if sheds else policy
+        most = self.most_ues
+        return policy if most is None else _ForTheNeediest(policy, most, self._counters)
 
 
 class _ForTheNeediest(Policy):
@@ -71,6 +71,7 @@ class _ForTheNeediest(Policy):
     def __init__(self, policy: Policy, most_ues: int, counters: Counters) -> None:
         super().__init__(policy.road)
         self.spec, self.model_sha256 = policy.spec, policy.model_sha256
+        self.sees_unmeasured = policy.sees_unmeasured
         self._policy, self._most_ues, self._counters = policy, most_ues, counters
 
     def decide(self, snapshot: Snapshot) -> Association:
@@ -105,6 +106,7 @@ def need_db(snapshot: Snapshot) -> Floats:
     """How far each UE's best neighbour lies above its own cell.
 
     One that must leave its cell, or that has just sent an event report, comes before all others.
+    One whose own cell is not measured cannot move, and comes last.
     """
     reports, limits = snapshot.reports, snapshot.limits
     level_db = reports.level_db.T.copy()
@@ -115,4 +117,4 @@ def need_db(snapshot: Snapshot) -> Floats:
         urgent |= among(reports.serving[:, 0], limits.draining)
     if limits.unwanted:
         urgent |= among(reports.vehicle, {v for v, _ in limits.unwanted - limits.barred})
-    return np.where(urgent, np.inf, lead_db)
+    return np.where(np.isnan(level_db[0]), -np.inf, np.where(urgent, np.inf, lead_db))
