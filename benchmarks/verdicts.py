@@ -1,88 +1,73 @@
-"""The verdict from logs, against what twenty models really do in closed loop.
+"""The verdict from logs, against what models from `honor train` really do in closed loop.
 
-python benchmarks/verdicts.py LOGS [SEEDS]
+python benchmarks/verdicts.py highway|macro LOGS SEEDS
 
-LOGS are `threshold`'s at density 0.2. The models are the shipped one at several settings, with
-noise on its weights, untrained, and one that never hands over. Each is judged on all the logs and
-on their first 20 runs, then run on SEEDS reporting seeds.
+LOGS are `threshold`'s on `highway` at density 0.2, or the default `a3`'s on `macro-random`. With 0,
+5 and 20% of their reports taken out, a model is trained on them from the shipped one. It is judged
+at five values of `care`, which gives the models that `honor train --care` writes, and each of
+those then runs on SEEDS reporting seeds.
 """
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from honor.policies.model_file import SHIPPED, load_model
-from honor.policies.q_network.features import CANDIDATES, FEATURES
-from honor.policies.q_network.policy import HonorSettings
-from honor.policies.spec import parse
-from honor.traces import find_traces
+from honor.traces import find_traces, write_trace
 from honor_training.campaign import Campaign, InProcess, evaluate
 from honor_training.datasets.dataset import load
 from honor_training.evaluation.qos import QosLimits
 from honor_training.evaluation.verdict import Judge
-from honor_training.recipes.export import export, load_weights
-from honor_training.recipes.honor.network import PairNetwork
-from honor_training.recipes.honor.rsu import steering
+from honor_training.recipes.honor.rsu.link import LinkModel
+from honor_training.recipes.train import train
 
-THIN_RUNS = 20
-
-
-def models(folder: Path) -> dict[str, str]:
-    shipped = load_model(SHIPPED["honor"])
-
-    def variant(name: str, kept: float, noise: float, settings: str = "") -> tuple[str, str]:
-        network, path = PairNetwork(), folder / f"{name}.onnx"
-        load_weights(network, shipped)
-        for weights in network.parameters():
-            weights.data = kept * weights.data + noise * weights.std() * torch.randn_like(weights)
-        example = {"features": torch.zeros(2, CANDIDATES, len(FEATURES))}
-        export(network, example, shipped.card, path, free_axes=2)
-        return name, f"honor[model={path};{settings}]"
-
-    torch.manual_seed(0)
-    cares = (0.1, 0.25, 0.5, 0.7, 1, 1.4, 2, 4, 10)
-    return {f"care {care}": f"honor[care={care}]" for care in cares} | dict(
-        [
-            *(variant(f"noise {n}", 1, n) for n in (0.05, 0.1, 0.2, 0.3, 0.5, 0.8)),
-            variant("noise 0.2, care 2", 1, 0.2, "care=2"),
-            variant("untrained", 0, 1),
-            variant("untrained, no fallback", 0, 1, "fallback=no"),
-            variant("never hands over, with fallback", 0, 0),
-            variant("never hands over", 0, 0, "fallback=no"),
-        ]
-    )
+STEPS = 800
+CARES = (0.1, 0.3, 0.6, 1, 2)
+ROADS = {
+    "highway": (Campaign(["threshold"], (), [0.2]), ("latency_ms", "pdr")),
+    "macro": (
+        Campaign(["a3"], (), scenario="macro-random", duration_s=15),
+        ("failures", "throughput_mbps"),
+    ),
+}
 
 
-def main(logs: Path, seeds: int) -> None:
-    torch.set_num_threads(1)
-    first = [trace.paths[0] for trace in find_traces([logs])[:THIN_RUNS]]
-    judges = [Judge(load(paths), QosLimits()) for paths in ([logs], first)]
-    with tempfile.TemporaryDirectory() as folder:
-        specs = models(Path(folder))
-        campaign = Campaign(["threshold", *specs.values()], range(1000, 1000 + seeds), [0.2])
-        truths = evaluate(campaign, executor=InProcess()).summary()[1:]
-        print(
-            "| Model | Handovers % | Latency % | Delivery points | QoS | Verdict | On thin logs |"
+def thinned(logs: Path, missing: float, folder: Path) -> Path:
+    if not missing:
+        return logs
+    rng = np.random.default_rng(0)
+    folder.mkdir()
+    for trace in find_traces([logs]):
+        run = (
+            replace(one, reports=one.reports.take(rng.random(len(one.reports)) >= missing))
+            for one in trace.snapshots()
         )
-        for (name, spec), truth in zip(specs.items(), truths, strict=True):
-            settings = parse(spec).validated(HonorSettings)
-            model = load_model(settings.model or SHIPPED["honor"])
-            policy = steering.of_model(model, settings.care, settings.fallback)
-            changes = (
-                truth.change["handover_hz"],
-                truth.change["latency_ms"],
-                truth.difference["pdr"],
-            )
-            cells = [
-                name,
-                *(f"{change.mean * 100:+.1f}" for change in changes),
-                str(truth.qos),
-                *(judge.verdict(policy).advice for judge in judges),
-            ]
-            print("|", " | ".join(cells), "|", flush=True)
+        write_trace(folder / trace.paths[0].name, trace.road, trace.provenance, run)
+    return folder
+
+
+def main(road: str, logs: Path, seeds: int, scratch: Path) -> None:
+    campaign, figures = ROADS[road]
+    print(f"| Missing % | Care | Handovers % | {' % | '.join(figures)} % | QoS | Verdict |")
+    for missing in 0, 0.05, 0.2:
+        given = thinned(logs, missing, scratch / f"logs-{missing}")
+        path = scratch / f"{missing}.onnx"
+        model = load_model(train([given], path, steps=STEPS, start_from=SHIPPED["honor"]).model)
+        link = LinkModel.from_card(model.card.link_model) if model.card.link_model else None
+        judge = Judge(load([given]), QosLimits(), link)
+        policies = [*campaign.policies, *(f"honor[model={path};care={care}]" for care in CARES)]
+        runs = replace(campaign, policies=policies, seeds=range(1000, 1000 + seeds))
+        truths = evaluate(runs, scratch / "runs", InProcess()).summary(policies[0])[1:]
+        for care, truth in zip(CARES, truths, strict=True):
+            changes = (f"{100 * truth.change[n].mean:+.1f}" for n in ("handover_hz", *figures))
+            verdict = judge.verdict(model, care)
+            cells = f"{100 * missing:g}", f"{care:g}", *changes, truth.qos, verdict.advice
+            print("|", " | ".join(map(str, cells)), "|", verdict.reason, flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 100)
+    with tempfile.TemporaryDirectory() as name:
+        main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), Path(name))

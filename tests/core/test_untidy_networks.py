@@ -39,7 +39,7 @@ def test_a_crowd_gets_no_more_handovers_than_under_threshold(crowd, duration_s):
     threshold, honor = evaluate(campaign, executor=InProcess()).runs
     assert honor.metrics.handovers <= threshold.metrics.handovers
     assert honor.metrics.pdr >= threshold.metrics.pdr - 0.005
-    assert honor.metrics.handovers == 0 or honor.fallback_share > 0
+    assert honor.fallback_share == 0
 
 
 @every_policy
@@ -250,10 +250,10 @@ def test_an_id_that_returns_on_another_cell_unasked_brings_no_history(policy):
     assert not targets(controller(policy), run)
 
 
-def test_with_event_reports_alone_honor_leaves_the_ue_to_a3():
+def test_honor_steers_by_event_reports_alone():
     event = Report(7, (1,), rsrp_dbm={1: -126.0, 2: -120.0}, kind=ReportKind.EVENT)
     (control,) = controller("honor").decide(Snapshot(0, CELLS, [event], lists_all=False)).controls
-    assert (control.target, control.grounds.reason) == ((2,), "report_period")
+    assert (control.target, control.grounds.reason) == ((2,), "event_report")
 
 
 def test_a_report_of_another_quantity_erases_no_level():

@@ -96,6 +96,8 @@ def _trained(
         Constraints(pool, roads.baseline(pool), roads.rule),
         DualAscent(radio, strata),
     )
+    if start is None:
+        torch.manual_seed(job.seed)  # The same weights, whatever other radios the model keeps
     network, curve = iterate(job, roads, constraints, dual, start, progress)
     radio = calibrated(job, roads, constraints, held_out, dual, network.predict)
     return _Trained(network, radio, curve)

@@ -87,7 +87,7 @@ def varied(drives: Drives, rng: np.random.Generator) -> Conditions:
     radio = rng.random()
     if radio < ABRUPT_SHARE and len(drives.start) < _JAM_UES:
         stepped = replace(own, step_s=pick(0, 0.15, 0.3, 0.5), alone=True)
-        return replace(stepped, sinr_offset_db=rng.uniform(-4, 1))
+        return replace(stepped, sinr_offset_db=rng.uniform(-6, 0))
     filter_k = 4 if own.period_s > SLOW_S else pick(6, 6, 6, 4)
     noisy = replace(own, filter_k=filter_k, quality_filter_k=4, noise_db=pick(1, 2, 2, 2, 3))
     return replace(noisy, sinr_offset_db=rng.uniform(-1.5, 1))

@@ -83,7 +83,9 @@ class Connections:
         risk = expit(-margin_db / RISK_DB)
         self.counts[prepared, RISK] += np.where(late & (risk < 0.5), 0, risk - late)
         self._fail(prepared[late], tick)
-        lost = channel.monitored_db[self.ue[executed], self.target[executed]] < Q_OUT_DB
+        margin_db = channel.monitored_db[self.ue[executed], self.target[executed]] - Q_OUT_DB
+        lost = margin_db < 0
+        self.counts[executed, RISK] += expit(-margin_db / RISK_DB) - lost
         self._fail(executed[lost], tick)
         done = executed[~lost]
         back = (self.target[done] == self.left[done]) & (tick - self.arrived[done] < 1 / TICK_S)
