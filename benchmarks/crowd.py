@@ -34,7 +34,7 @@ class Drive:
     def __init__(self, city, nodes, feeder):
         self.city, self.nodes, self.feeder = city, nodes, feeder
         self.late_slots = 0
-        self.controlled_at = defaultdict(list)
+        self.sent_at, self.controlled_at = {}, defaultdict(list)
         self._slot = round(time.time() / SLOT_S) + 2
         self._epoch_s = time.monotonic() - time.time()
 
@@ -47,6 +47,7 @@ class Drive:
             self.late_slots += time.monotonic() > start + SLOT_S / 2
             for index, frames in enumerate(bursts):
                 await self.sleep_until(start + index / len(bursts) * SLOT_S)
+                self.sent_at.setdefault(self._slot, time.monotonic())
                 self.feeder.write(frames)
             await self.sleep_until(start + 0.6 * SLOT_S)
             self.obey()
@@ -60,7 +61,7 @@ class Drive:
     def obey(self):
         controls = self.feeder.take_controls()
         for at, request, command in controls:
-            self.controlled_at[command.vehicle].append(at - self._epoch_s)
+            self.controlled_at[command.vehicle].append(at)
             source = self.city.cells[self.city.serving[command.vehicle - 1]]
             self.city.hand_over(command.vehicle, command.cells[0])
             self.feeder.acknowledge(source, request)
@@ -84,11 +85,11 @@ async def steered(kind, ues, cells, policy, command=HONOR_XAPP, drive=Drive):
             await driven.play(WARM_UP_SLOTS)
             city.handovers = city.badly_served = driven.late_slots = 0
             yield driven, xapp, idle_mib
-        driven.oldest_ms = oldest_ms(Path(traces), driven.controlled_at)
+        driven.oldest_ms = oldest_ms(Path(traces), driven) if kind is KpmNodes else np.nan
 
 
-def oldest_ms(traces, controlled_at):
-    """From a slot's time to a control on it, at worst. Each UE's are matched in their order."""
+def oldest_ms(traces, drive):
+    """From a slot's first report to a control on it, at worst. A UE's are matched in order."""
     decided = {}
     for path in sorted(traces.glob("*.parquet")):
         for row in pq.read_table(path, columns=["slot", "decisions", "outcomes"]).to_pylist():
@@ -96,8 +97,8 @@ def oldest_ms(traces, controlled_at):
             for each in row["outcomes"]:
                 if each["outcome"] == "refused":  # The xApp held it back.
                     decided.pop((each["slot"], each["vehicle"]), None)
-    arrivals = {vehicle: iter(times) for vehicle, times in controlled_at.items()}
-    ages_s = (next(arrivals.get(v, iter(())), 0) - slot * SLOT_S for slot, v in decided)
+    arrivals = {vehicle: iter(times) for vehicle, times in drive.controlled_at.items()}
+    ages_s = (next(arrivals.get(v, iter(())), 0) - drive.sent_at[slot] for slot, v in decided)
     return max(ages_s, default=np.nan) * 1000
 
 
