@@ -140,6 +140,18 @@ async def test_nothing_is_acted_on_from_a_socket_that_never_runs_dry():
     assert [step.decided for step in bench.deliver(2)] == [True]
 
 
+@pytest.mark.parametrize(("late_s", "moved"), [(0, {1: B}), (0.15, {})])
+async def test_the_time_that_a_slot_has_waited_counts_towards_its_age(late_s, moved):
+    bench = await Bench().meet_ours()
+    policy = Costly(bench.controller.policy.road)
+    policy.bench, policy.cost_s, policy.shown = bench, 0, []
+    bench.steering.steer_with(policy, policy.road)
+    for slot in range(5):
+        bench.deliver(slot / 10, burst(bench, slot, car(1, A)))
+    policy.cost_s = 0.2
+    assert targets(bench.deliver(0.5 + late_s, burst(bench, 5, car(1, A, best=B)))) == moved
+
+
 async def test_a_crowds_slot_is_read_in_a_few_batches_and_as_soon_as_it_is_whole():
     bench = await Bench().meet_ours()
     cars = [VehicleReport(ue, (A,), {A: 20.0}) for ue in range(1, UES)] + [car(UES, C, best=B)]

@@ -66,8 +66,9 @@ class Joiner:
             slot.begun = not self._clock.is_deferred(node.name)
             wait_s = self._deadline_s + (0.0 if slot.begun else self._period_s)
             slot.due_at = min(slot.due_at, now + wait_s)
-            held_up = slot.begun and self._backlog.holds_up(number, now)
-            slot.stale_at = -math.inf if held_up else slot.due_at + STALE_PERIODS * self._period_s
+            # What it has waited on its way, or in our socket, is no longer there for deciding.
+            left = STALE_PERIODS - (self._backlog.late_slots(number, now) if slot.begun else 0)
+            slot.stale_at = slot.due_at + left * self._period_s if left >= 0 else -math.inf
         slot.reports.add(node, part)
         if slot.reports.complete(node):
             slot.awaited.discard(node.name)
