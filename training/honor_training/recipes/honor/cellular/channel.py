@@ -28,8 +28,10 @@ class Channel:
         self.road = np.repeat(np.arange(len(episodes)), [len(e.start) for e in episodes])
         self.start = np.concatenate([e.start for e in episodes])
         samples = np.concatenate([e.samples for e in episodes])
-        self._sample_ticks = np.array([e.sample_ticks for e in episodes])[self.road]
-        self.stop = self.start + (samples - 1) * self._sample_ticks
+        sample_ticks = np.array([e.sample_ticks for e in episodes])[self.road]
+        speed = np.array([given.speed for given in conditions])[self.road]
+        self._backwards, self._sample_ticks = speed < 0, sample_ticks / abs(speed)
+        self.stop = self.start + np.ceil((samples - 1) * self._sample_ticks).astype(np.intp)
         self._last = samples.cumsum() - 1
         self._first: Indices = self._last - samples + 1
         self._values = np.concatenate([e.values for e in episodes])
@@ -63,7 +65,9 @@ class Channel:
     def advance(self, tick: int) -> None:
         """A sample stands for the time up to it, as the filter that made a report had it."""
         ues, starting = len(self.road), np.equal(self.start, tick)
-        sample = np.minimum(self._first - (self.start - tick) // self._sample_ticks, self._last)
+        passed = np.ceil((tick - self.start) / self._sample_ticks).astype(np.intp)
+        passed = np.minimum(passed, self._last - self._first)
+        sample = np.where(self._backwards, self._last - passed, self._first + passed)
         jumps = (self._rng.random(ues) < self._jump_chance) | starting
         new = np.flatnonzero((sample != self._sample) & jumps & (tick >= self.start))
         values = self._values[sample[new]].astype(np.float32)

@@ -13,6 +13,7 @@ QUICK_S = 0.12
 SLOW_S = 0.5
 """With slower reports and no events, the RAN's own rule must do the quick work."""
 OTHER_REPORTS_SHARE = 0.4
+OWN_CHANNEL_SHARE = 0.8
 ABRUPT_SHARE = 0.45
 _JAM_UES = 100
 """A road with more is never driven by one UE at a time: its load is what it has to teach."""
@@ -39,6 +40,8 @@ class Conditions:
     sinr_offset_db: float = 0.0
     step_s: float = 0.0
     """The channel stands still for so long on average, and then jumps to where it should be."""
+    speed: float = 1.0
+    """Of the drive, as a multiple of the logged one. Below 0 it is driven backwards."""
 
     @property
     def backstop(self) -> A3Settings:
@@ -68,6 +71,10 @@ def varied(drives: Drives, rng: np.random.Generator) -> Conditions:
         return values[rng.integers(len(values))]
 
     own, log = as_logged(drives), drives.logging
+    if drives.is_channel:  # Such traces are short, and easily learned by heart.
+        own = replace(own, speed=pick(-1, 1) * rng.uniform(0.8, 2.2))
+        if rng.random() < OWN_CHANNEL_SHARE:
+            return replace(own, level_offset_db=rng.uniform(-3, 3))
     own = replace(own, level_offset_db=rng.uniform(*LEVEL_OFFSETS_DB))
     if rng.random() < OTHER_REPORTS_SHARE:
         period_s = max(pick(*PERIODS_S), log.period_s)
