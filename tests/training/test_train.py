@@ -16,6 +16,7 @@ from honor.errors import InputError
 from honor.policies import make_policy
 from honor.policies.model_file import SHIPPED, load_model
 from honor.policies.q_network.features import FEATURES
+from honor.reports import Quantity
 from honor.traces import Provenance, find_traces, write_trace
 from honor_sim import RunSpec, open_ran
 from honor_training.campaign import drive
@@ -133,3 +134,24 @@ def test_real_logs_train_a_model_that_runs(tmp_path, sample, name):
     result = train([tmp_path / "t"], tmp_path / "m.onnx", name, steps=20)
     assert np.isfinite(load_model(result.model).card.loss_curve).all()
     assert steers(name, result.model)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "radios"),
+    [(Quantity.SNR, ["rsu", "cellular"]), (Quantity.RSRP, ["rsu"])],
+)
+def test_the_weights_that_were_trained_are_those_that_steer(logs, tmp_path, quantity, radios):
+    trace = find_traces([logs])[0]
+    run = (
+        replace(one, reports=[replace(r, quantity=quantity) for r in one.vehicles])
+        for one in trace.snapshots()
+    )
+    write_trace(tmp_path / "t.parquet", Road(trace.road.cells), Provenance("xapp"), run)
+    result = train([tmp_path], tmp_path / "m.onnx", steps=1, start_from=SHIPPED["honor"])
+    assert [radio.name for radio in load_model(result.model).card.radios] == radios
+    assert any("left out" in note for note in result.notes) == (len(radios) == 1)
+
+
+def test_care_names_a_road_of_the_logs(logs, tmp_path):
+    with pytest.raises(InputError, match="'rush' is in none of these names: highway"):
+        train([logs], tmp_path / "m.onnx", care={"rush": 2})

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from honor.errors import InputError
+from honor.policies.q_network.policy import radio_of
 from honor.traces import Trace, find_traces
 from honor_training.datasets.coverage import Coverage
 from honor_training.datasets.drive_logs import drives_in
@@ -33,6 +34,8 @@ class Dataset:
     coverage: Coverage
     fingerprint: str
     """Of the content, so that it is the same wherever the files lie."""
+    mistaken: bool = False
+    """Whether the policy would take some trace's road for the other radio than it trains."""
 
 
 @dataclass
@@ -82,6 +85,7 @@ def load(
         if int((index + 1) * held_out_share) > int(index * held_out_share)
     }
     sample, coverage, digest = _Sample(np.random.default_rng(0)), Coverage(), hashlib.sha256()
+    mistaken = any(map(_mistaken, traces, counted))
     for number, trace in enumerate(traces):
         slots = trace.count_slots()
         if (seed := seed_of(trace)) is None:
@@ -99,7 +103,9 @@ def load(
                 digest.update(array.tobytes())
             sample.offer(e, held_out)
     coverage.kept_share = sample.nbytes / sample.offered_bytes if sample.offered else 1.0
-    return Dataset(*sample.kept(Episode), *sample.kept(Drives), coverage, digest.hexdigest())
+    return Dataset(
+        *sample.kept(Episode), *sample.kept(Drives), coverage, digest.hexdigest(), mistaken
+    )
 
 
 def sample(episodes: Sequence[Stretch], rows: int, rng: np.random.Generator) -> list[Stretch]:
@@ -107,6 +113,13 @@ def sample(episodes: Sequence[Stretch], rows: int, rng: np.random.Generator) -> 
     order = rng.permutation(len(episodes))
     count = np.searchsorted(np.cumsum([len(episodes[index]) for index in order]), rows) + 1
     return [episodes[index] for index in sorted(order[:count])]
+
+
+def _mistaken(trace: Trace, counted: bool) -> bool:
+    for snapshot in trace.snapshots():
+        if not np.isnan(snapshot.reports.level_db[:, 0]).all():
+            return (radio_of(snapshot, trace.road) == "rsu") != counted
+    return False
 
 
 def _counts_delivery(trace: Trace) -> bool:

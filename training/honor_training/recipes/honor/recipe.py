@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from honor.errors import InputError
 from honor.policies.model_file import FORMAT, ModelCard, Radio
 from honor.policies.q_network.features import CANDIDATES, FEATURES
 from honor.policies.q_network.policy import check_model
@@ -38,6 +39,11 @@ def train(job: Job) -> None:
     if first:
         check_model(first)
     check_care(job)
+    if data.mistaken and data.training and data.training_drives:
+        raise InputError(
+            "some traces count packets and some do not, but the xApp could not tell those roads "
+            "apart by their reports: train a model for each kind"
+        )
     link_model, provenance = first.card.link_model if first else None, job.provenance
     logs: list[tuple[Roads[Any], Sequence[Any], Sequence[Any]]] = []
     if data.training:
@@ -55,7 +61,11 @@ def train(job: Job) -> None:
     curve = [(n * job.steps + s, loss) for n, part in enumerate(parts) for s, loss in part.curve]
     for radio in first.card.radios if first else ():
         untouched = radio.name not in (part.radio.name for part in parts)
-        if first and untouched and (network := stored_network(first, radio.name)):
+        if untouched and data.mistaken:
+            job.note(
+                f"the weights for {radio.name} roads are left out, or they would steer this one"
+            )
+        elif first and untouched and (network := stored_network(first, radio.name)):
             parts.append(_Trained(network, radio))
             provenance = provenance | {f"{radio.name}_from": first.card.provenance}
     parts.sort(key=lambda part: RADIOS.index(part.radio.name))

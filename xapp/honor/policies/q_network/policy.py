@@ -9,7 +9,7 @@ from honor.cells import NO_LIMIT, Road
 from honor.errors import InputError
 from honor.policies.matching import ScoringPolicy
 from honor.policies.memory import LinkMemory
-from honor.policies.model_file import Model, Radio
+from honor.policies.model_file import Model, Radio, RadioName
 from honor.policies.q_network import format_1, history
 from honor.policies.q_network.features import FEATURES, RSRQ_TO_SINR_DB, Links
 from honor.policies.q_network.scoring import HEADS, in_question, q_scores, resting_scores, untrusted
@@ -52,6 +52,14 @@ def honor(road: Road, model: Model, settings: HonorSettings) -> Policy:
     return kind(road, model, settings.care, settings.fallback)
 
 
+def radio_of(snapshot: Snapshot, road: Road) -> RadioName:
+    """Only RSUs report an SNR, or have few seats and list who holds them."""
+    reports = snapshot.reports
+    quantity = reports.level_quantity[~np.isnan(reports.level_db[:, 0])]
+    by_snr = 2 * np.count_nonzero(quantity == _SNR) > len(quantity)
+    return "rsu" if by_snr or (snapshot.lists_all and road.capacity < NO_LIMIT) else "cellular"
+
+
 class Honor(ScoringPolicy):
     sees_unmeasured = True  # Their cells are still busy, and interfere.
 
@@ -88,13 +96,8 @@ class Honor(ScoringPolicy):
         return scores
 
     def _radio(self, snapshot: Snapshot) -> Radio:
-        """Only RSUs report an SNR, or have few seats and list who holds them."""
-        reports = snapshot.reports
-        quantity = reports.level_quantity[~np.isnan(reports.level_db[:, 0])]
-        rsus = 2 * np.count_nonzero(quantity == _SNR) > len(quantity) or (
-            snapshot.lists_all and self.road.capacity < NO_LIMIT
-        )
-        return max(self._model.card.radios, key=lambda radio: (radio.name == "rsu") == rsus)
+        name = radio_of(snapshot, self.road)
+        return max(self._model.card.radios, key=lambda radio: radio.name == name)
 
     def _links(self, snapshot: Snapshot, rows: Indices, state: Floats, radio: Radio) -> Links:
         reports, now_s = snapshot.reports, snapshot.time_s(self.road.slot_s)
