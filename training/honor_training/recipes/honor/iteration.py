@@ -38,9 +38,11 @@ def iterate(
     """The network, and the curve of its loss. `dual` is brought up to date."""
     network, checkpoint = start or PairNetwork(), job.checkpoint.of(roads.name)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    done, curve, recent = 0, [], list[Samples]()
+    done, curve = 0, []
+    recent: list[Samples] = []
     if state := checkpoint.restore(network, optimizer):
-        done, curve, recent = state["done"], state["curve"], _restored(state)
+        done, curve = state["done"], state["curve"]
+        recent = _restored(state)
         dual.radio, dual.residuals = Radio.model_validate(state["radio"]), state["residuals"]
         job.note(f"resumed at step {done}")
 
