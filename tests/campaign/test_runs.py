@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -52,6 +53,20 @@ def test_results_of_other_inputs_are_never_reused(tmp_path, monkeypatch):
         fingerprint, "file_digest", lambda p: "rebuilt" if "_highway" in p.name else real(p)
     )
     assert resumed() == 0
+
+
+def test_the_fingerprint_covers_all_of_our_code_that_a_run_imports(monkeypatch):
+    script = (
+        "import sys, honor_training.campaign.job, honor_sim.macro.ran, honor_sim.recorded.ran\n"
+        "for name, module in list(sys.modules.items()):\n"
+        "    if name.startswith('honor'): print(module.__file__)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    covered = []
+    monkeypatch.setattr(fingerprint, "file_digest", lambda path: covered.append(str(path)))
+    fingerprint.build_on_disk("macro", "honor")
+    assert len(imported) > 50
+    assert set(imported) - set(covered) == set()
 
 
 def test_results_of_another_model_at_the_same_path_are_never_reused(tmp_path):

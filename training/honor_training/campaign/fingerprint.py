@@ -17,7 +17,7 @@ _PACKAGES = ("honor", "honor_sim", "honor_training")
 _LIBRARIES = ("numpy", "scipy", "onnxruntime", "eclipse-sumo")
 # No run executes these. The shipped models count for every policy: `clairvoyant` loads one too.
 _BYSTANDERS = {
-    "honor": {"e2", "oam", "ric", "service", "sources"},
+    "honor": {"oam", "ric", "service", "sources"},
     "honor_training": {"importers", "report"},
 }
 
