@@ -91,6 +91,13 @@ def test_a_list_may_be_typed_as_text(key, text, value):
     assert getattr(load_settings(None, {f"HONOR_{key.upper()}": text}), key) == value
 
 
+@pytest.mark.parametrize(
+    ("key", "text"), [("ric", "FlexRIC"), ("e42_transport", "TCP"), ("on_policy_error", "Stop")]
+)
+def test_one_of_a_fixed_set_of_words_may_be_in_any_case(key, text):
+    assert getattr(load_settings(None, {}, [f"{key}={text}"]), key) == text.lower()
+
+
 def test_json_may_have_tabs_and_a_byte_order_mark(tmp_path):
     text = json.dumps(CLEAN.model_dump(mode="json"), indent="\t")
     assert from_file(tmp_path, text.encode("utf-8-sig"), "honor.JSON") == CLEAN

@@ -18,12 +18,14 @@ from honor.service.settings import XappSettings
 
 DESCRIPTOR_FILE = "config-file.json"
 
+_SCHEMAS = XappSettings.model_json_schema()["properties"]
 _LISTS = {
     key
-    for key, schema in XappSettings.model_json_schema()["properties"].items()
+    for key, schema in _SCHEMAS.items()
     if any(form.get("type") == "array" for form in schema.get("anyOf", [schema]))
 }
-_WORDS = ("name", "log_level", "rmr_transport", "on_policy_error")
+_WORDS = {"name", *(key for key, schema in _SCHEMAS.items() if "enum" in schema)}
+"""The settings that may be written in any letter case."""
 _PATHS = ("model", "models_dir", "record_dir", "rmr_seed_file")
 
 Values = dict[str, Any]
