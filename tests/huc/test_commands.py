@@ -106,3 +106,13 @@ def test_bad_input_exits_with_2_and_leaves_nothing(tmp_path, arguments, cause):
     done = honor(*arguments.split(), cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_no_steps_give_the_untrained_actor_of_the_manual_and_no_other_model(tmp_path):
+    pytest.importorskip("torch")
+    out = tmp_path / "untrained.onnx"
+    result = honor("train", "--recipe", "huc-ddpg", "--steps", 0, "--out", out, "--json")
+    assert (result.returncode, out.exists()) == (0, True), result.stderr
+    assert json.loads(result.stdout)["episodes"] == 0
+    refused = honor("train", tmp_path, "--steps", 0, "--out", out)
+    assert (refused.returncode, "at least 1" in refused.stderr) == (2, True)

@@ -20,7 +20,7 @@ def command(
     ] = None,
     recipe: Annotated[str, typer.Option(help="honor, honor-paper or huc-ddpg.")] = "honor",
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Gradient steps. Default: the recipe's own.")
+        int | None, typer.Option(min=0, help="Gradient steps. Default: the recipe's own.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the model.")] = 0,
     max_latency_ms: options.MaxLatency = None,
@@ -56,6 +56,8 @@ def command(
         return
     if scenario:
         raise InputError(f"--scenario is for the recipe huc-ddpg: {recipe} learns from traces")
+    if steps == 0:
+        raise InputError(f"--steps must be at least 1 for the recipe {recipe}")
     if not traces:
         raise InputError(
             "name the traces to train on: `honor collect` and `honor import` make some"
