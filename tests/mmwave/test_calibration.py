@@ -4,9 +4,15 @@ import pytest
 
 from honor.snapshot import Snapshot, VehicleReport
 from honor_sim.scenario import Highway
-from honor_training.calibration import Calibration, against_stored, write_calibration
+from honor_training.calibration import (
+    Calibration,
+    against_stored,
+    calibration_outputs,
+    check_replaceable,
+    write_calibration,
+)
 from honor_training.calibration.measure import Curves, Measured, Measurements, measure
-from honor_training.campaign import InProcess
+from honor_training.campaign import Campaign, InProcess
 from support import honor
 
 pytestmark = pytest.mark.slow
@@ -50,7 +56,7 @@ def test_highway_follows_the_stored_curves(calibration, curve, allowed):
 
 def test_the_report_has_a_plot_for_each_figure_and_curve(calibration, tmp_path):
     pytest.importorskip("matplotlib")
-    write_calibration(calibration, tmp_path)
+    write_calibration(calibration, calibration_outputs(None, tmp_path))
     assert (tmp_path / "calibration.html").read_text().count("<figure") == 12
     written = Measurements.model_validate_json((tmp_path / "measurements.json").read_text())
     assert written == calibration.mmwave
@@ -82,6 +88,18 @@ def test_the_verdict_needs_handovers_within_a_fifth_and_delivery_within_1_5_poin
 def test_a_model_that_changed_since_the_stored_runs_is_pointed_out():
     assert Calibration(side(1, 1), side(1, 1)).notes() == []
     assert "another model" in Calibration(side(1, 1), side(1, 1, digest="b")).notes()[0]
+
+
+def test_the_stored_runs_do_not_replace_a_users_own_measurements(tmp_path, monkeypatch):
+    monkeypatch.setattr("honor_training.calibration.runner.find_spec", lambda name: None)
+    own = calibration_outputs(Campaign(["honor"], [1]), tmp_path)
+    write_calibration(Calibration(side(1, 1), side(1, 1)), own)
+    check_replaceable(own)
+    result = honor("calibrate", "--stored", "--out", tmp_path)
+    assert (result.returncode, "another value of --stored" in result.stderr) == (2, True)
+    assert Measurements.model_validate_json((tmp_path / "measurements.json").read_text()) == side(
+        1, 1
+    )
 
 
 def test_samples_fall_in_the_bins_of_their_distance_and_snr(drives):

@@ -1,7 +1,5 @@
 """`honor calibrate`."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +8,7 @@ import typer
 
 from honor.errors import InputError
 from honor_cli import campaigns, options
-from honor_cli.output import print_json, print_table, progress, stderr, stdout
+from honor_cli.output import print_json, print_table, stdout
 
 _SET_BY_STORED = ("scenario", "policies", "model", "density", "seeds", "mobility", "duration")
 
@@ -35,10 +33,17 @@ def command(
     ] = False,
     workers: campaigns.Workers = None,
     cluster: campaigns.ClusterAddress = None,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Run highway and mmwave on the same traces, and show them side by side."""
-    from honor_training.calibration import against_stored, calibrate, write_calibration
+    from honor_training.calibration import (
+        against_stored,
+        calibrate,
+        calibration_outputs,
+        check_replaceable,
+        write_calibration,
+    )
 
     if stored:
         for name in _SET_BY_STORED:
@@ -50,17 +55,16 @@ def command(
     campaign = campaigns.campaign_of(
         scenario, policies, model, str(density), seeds, mobility, duration
     )
-    with (
-        campaigns.executor_of(workers, cluster) as executor,
-        progress("Runs") as advance,
-        redirect_stdout(sys.stderr),  # What a user's policy prints stays out of the JSON.
-    ):
+    outputs = out and calibration_outputs(None if stored else campaign, out)
+    if outputs and not force:
+        check_replaceable(outputs)
+    with campaigns.running(workers, cluster) as (executor, advance):
         if out and not stored:
             calibration = calibrate(campaign, out, executor, advance)
         else:
             calibration = against_stored(executor, advance)
-    if out:
-        stderr.print(f"Wrote {', '.join(map(str, write_calibration(calibration, out)))}")
+    if outputs:
+        campaigns.print_written(write_calibration(calibration, outputs))
     if json:
         figures = [asdict(f) | {"agrees": f.agrees} for f in calibration.figures()]
         print_json({"agrees": calibration.agrees, "figures": figures, "notes": calibration.notes()})

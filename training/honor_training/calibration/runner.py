@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from honor.errors import InputError
+from honor.files import write_whole
 from honor.traces import open_trace
 from honor_sim.runs import mobility_of
 from honor_sim.scenario import Highway
@@ -18,9 +19,12 @@ from honor_training.calibration.measure import Measurements, measure
 from honor_training.campaign import Campaign, Executor, collect
 from honor_training.campaign.runner import Progress, writing_to
 from honor_training.campaign.scenarios import Scenario, name_or_file
+from honor_training.outputs import Outputs
+from honor_training.report import road_of_job
 
 STORED = Path(__file__).with_name("mmwave.json")
 """Our own runs of `mmwave`: the `measurements.json` of the calibration in docs/ns-o-ran.md."""
+_TABLE, _MEASUREMENTS, _PAGE = "calibration.md", "measurements.json", "calibration.html"
 
 log = logging.getLogger(__name__)
 
@@ -91,19 +95,32 @@ def _measurements(
     )
 
 
-def write_calibration(calibration: Calibration, out: Path) -> list[Path]:
+def calibration_outputs(campaign: Campaign | None, out: Path) -> Outputs:
+    """`campaign` is `None` for the stored runs."""
+    job = {"--stored": "no"} | road_of_job(campaign) if campaign else {"--stored": "yes"}
+    return Outputs(out / ".calibration.json", job)
+
+
+def check_replaceable(outputs: Outputs) -> None:
+    """Call it before the runs, so that a refusal costs no time."""
+    with writing_to(out := outputs.record.parent):
+        outputs.check(out / name for name in (_TABLE, _MEASUREMENTS, _PAGE))
+
+
+def write_calibration(calibration: Calibration, outputs: Outputs) -> list[Path]:
     texts = {
-        "calibration.md": f"{calibration.caption()}:\n\n{calibration.table().markdown()}",
-        "measurements.json": calibration.mmwave.model_dump_json(indent=1) + "\n",
+        _TABLE: f"{calibration.caption()}:\n\n{calibration.table().markdown()}",
+        _MEASUREMENTS: calibration.mmwave.model_dump_json(indent=1) + "\n",
     }
     if find_spec("matplotlib"):
         from honor_training.calibration.page import calibration_page
 
-        texts["calibration.html"] = calibration_page(calibration).html()
+        texts[_PAGE] = calibration_page(calibration).html()
     else:
-        log.warning("The plots need matplotlib: pip install 'honor-xapp[sim]' and run again")
-    with writing_to(out):
+        log.warning("The plots need matplotlib: pip install 'honor-xapp[report]' and run again")
+    with writing_to(out := outputs.record.parent):
         out.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
-            (out / name).write_text(text, encoding="utf-8", newline="")
-    return [out / name for name in texts]
+            write_whole(out / name, text.encode())
+        outputs.claim(written := [out / name for name in texts])
+    return written
