@@ -10,7 +10,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from honor.controller import Controller
 from honor.controller.alarms import Alarm
+from honor.events import Event, EventKind
+from honor.reports import Report
 from honor.service.policy_choice import Choice, load
+from honor.snapshot import Snapshot
 from scripted_ric import A, B, car, get, running
 from support import ROOT
 
@@ -19,6 +22,17 @@ DASHBOARD = json.loads((ROOT / "deploy/grafana-dashboard.json").read_text())
 SELECTOR = re.compile(r"\b((?:honor|process)_\w+)(?:\{([^}]*)\})?")
 GROUPING = re.compile(r"\b(?:by|without|on|ignoring) \(([^)]*)\)")
 ADDED_BY_PROMETHEUS = {"job", "instance"}
+FAILING_LINK = (
+    Snapshot(
+        10,
+        (A, B),
+        [Report(9, (A,), throughput_mbps=5)],
+        events=(Event(EventKind.ATTACH, 9, (), (A,)),),
+    ),
+    Snapshot(11, (A, B), [Report(9, (A,), throughput_mbps=5)]),
+    Snapshot(12, (A, B), (), events=(Event(EventKind.LINK_FAILURE, 9, (A,), ()),)),
+)
+"""What only RRC reports show, and the scripted nodes' KPM cannot."""
 
 
 def queries():
@@ -41,6 +55,9 @@ async def served(ric, monkeypatch):
         await ric.step(car(1, A, best=B))
         monkeypatch.setattr(Controller, "alarms", {alarm.value: "raised" for alarm in Alarm})
         monkeypatch.setattr(xapp.shedding, "alarm", lambda now: "raised")
+        await ric.step(car(1, B))
+        for snapshot in FAILING_LINK:
+            xapp._mobility.add(snapshot)
         text = (await get(xapp, "/metrics"))[1]
     metrics = defaultdict(lambda: defaultdict(set))
     for family in text_string_to_metric_families(text):
@@ -78,4 +95,8 @@ def test_the_dashboard_shows_what_an_operator_needs():
         "honor_controls_total",
         "honor_fallbacks_total",
         "honor_model_info",
+        "honor_road_failures_total",
+        "honor_pair_failures_total",
+        "honor_group_failures_per_ue_hour",
+        "honor_shed_ues_total",
     }
