@@ -15,6 +15,7 @@ from honor_bridge.address import Address, parse_address
 Platform: TypeAlias = Literal["osc", "flexric"]
 
 LOCK_STEP = math.inf
+E2AP_REQUIRED = "give --e2ap, the version that FlexRIC was built for: another aborts it"
 _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
@@ -104,9 +105,7 @@ class BridgeSettings:
         if self.redis or self.seed_routes or self.service_names:
             raise InputError("--redis, --seed-routes and --service-names are for --ric osc")
         if self.e2term and self.e2ap is None:
-            raise InputError(
-                "give --e2ap, the version that FlexRIC was built for: another aborts it"
-            )
+            raise InputError(E2AP_REQUIRED)
         if self.e42_sctp and self.speed == LOCK_STEP:
             raise InputError("--speed max is lock step, which SCTP cannot carry: drop --e42-sctp")
 

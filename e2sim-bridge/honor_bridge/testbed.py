@@ -14,96 +14,22 @@ from typing import Any
 
 import aiohttp
 
-from honor.cells import Road, format_cell
 from honor.controller import campaign_controller
-from honor.e2 import e42
-from honor.e2.transport.sctp import require_sctp
-from honor.errors import InputError
 from honor.metrics import RunMetrics
 from honor.oam.live.routes import page_url
 from honor.policies import make_policy
 from honor.policies.huc.metrics import metrics_from
-from honor.policies.huc.road import utility_of, vaps_of
 from honor.service.config import load_settings
-from honor.sources.entries import Stack
-from honor_bridge.address import parse_address
 from honor_bridge.processes import Child, ProcessDied, child
-from honor_bridge.settings import LOCK_STEP, Platform
-from honor_sim import RunSpec, road_of
-from honor_sim.rrc.settings import RrcScenario
-from honor_sim.scenario_file import load_scenario
+from honor_bridge.settings import LOCK_STEP
+from honor_bridge.trial import Trial
+from honor_bridge.xapp_settings import HOST, xapp_settings
+from honor_sim import road_of
 
 POLL_S = 0.1
 SUBSCRIBE_TIMEOUT_S = 300
-HOST = "127.0.0.1"
 FLEXRIC_E2_PORT = 36421  # Fixed in its source, like the port for xApps
 _PLATFORM_VARIABLES = ("HONOR_", "RMR_", "DBAAS_", "XAPP_DESCRIPTOR_PATH")
-_OWN_SETTINGS = {
-    "policy": "from --policy",
-    "model": "from --model",
-    "record_dir": "from --record",
-    "lock_step": "from --speed",
-    **dict.fromkeys(("e2mgr_url", "submgr_url", "appmgr_url", "rmr_route_manager"), "itself"),
-    **dict.fromkeys(("ric", "e42_address", "e42_transport"), "from --ric and --ric-host"),
-    "e42_version": "from --e2ap",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    spec: RunSpec
-    policy: str
-    model: Path | None = None
-    speed: float = LOCK_STEP
-    record: Path | None = None
-    twin: str | None = None
-    """The live page's baseline."""
-    live_port: int = 0
-    assignments: tuple[str, ...] = ()
-    """Settings of the xApp, as `key=value`. They stand above those that the scenario gives."""
-    stack: Stack | None = None
-    """The RAN stack whose CU the bridge plays."""
-    ric: Platform = "osc"
-    e2ap: int | None = None
-    ric_host: str | None = None
-    """Where a real FlexRIC runs, which then replaces the stand-in."""
-
-    @property
-    def ran_steers(self) -> bool:
-        """An xApp that only decides leaves the steering to the RAN's A3, where there is one."""
-        given = load_settings(None, {}, self.assignments)
-        decides_only = "decide_only" in given.model_fields_set and given.decide_only
-        return decides_only and isinstance(load_scenario(self.spec.scenario), RrcScenario)
-
-    def check(self) -> None:
-        """Refuse a bad policy, model, setting or folder. The simulator checks its own input."""
-        keys = load_settings(None, {}, self.assignments).model_fields_set
-        if taken := sorted(keys & _OWN_SETTINGS.keys()):
-            raise InputError(f"--set {taken[0]}: the test bed sets it {_OWN_SETTINGS[taken[0]]}")
-        self._check_ric()
-        make_policy(self.policy, road_of(self.spec), self.model)
-        if self.record:
-            try:
-                self.record.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=self.record).close()
-            except OSError as error:
-                raise InputError(f"--record {self.record}: {error.strerror}") from error
-
-    def _check_ric(self) -> None:
-        if self.ric != "flexric" and (self.e2ap or self.ric_host is not None):
-            raise InputError("--e2ap and --ric-host are for --ric flexric")
-        if self.ric_host is None:
-            return
-        if ":" in self.ric_host:  # FlexRIC has no IPv6 either.
-            raise InputError("--ric-host takes no port: FlexRIC's two ports are fixed")
-        parse_address(f"{self.ric_host}:{e42.PORT}", "--ric-host")
-        if self.e2ap is None:
-            raise InputError(
-                "give --e2ap, the version that FlexRIC was built for: another aborts it"
-            )
-        if self.speed == LOCK_STEP:
-            raise InputError("a real RIC has no lock step: give --speed 1 with --ric-host")
-        require_sctp("--ric-host")
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,53 +219,6 @@ def _xapp_port(trial: Trial) -> int:
         return given.http_port
     with socket.create_server((HOST, 0)) as free:
         return int(free.getsockname()[1])
-
-
-def _ric_settings(
-    ports: dict[str, int], e2ap: int | None, ric_host: str | None
-) -> dict[str, object]:
-    if "rmr" not in ports:
-        return {
-            "ric": "flexric",
-            "e42_address": f"{ric_host}:{e42.PORT}" if ric_host else f"{HOST}:{ports['e42']}",
-            "e42_transport": "sctp" if ric_host else "tcp",
-            "e42_version": e2ap or 2,
-        }
-    url = f"http://{HOST}:{ports['http']}"
-    return {
-        "rmr_port": 0,
-        "rmr_route_port": 0,
-        "rmr_route_manager": f"{HOST}:{ports['rmr']}",
-        "appmgr_url": url,
-        "e2mgr_url": url,
-        "submgr_url": url,
-    }
-
-
-def xapp_settings(
-    road: Road,
-    ports: dict[str, int],
-    lock_step: bool,
-    e2ap: int | None = None,
-    ric_host: str | None = None,
-) -> dict[str, object]:
-    """For an xApp on free loopback ports, beside a bridge that listens on `ports`."""
-    settings: dict[str, object] = {
-        "http_port": 0,
-        **_ric_settings(ports, e2ap, ric_host),
-        "cells": [format_cell(cell) for cell in road.cells],
-        "capacity": road.capacity,
-        "cluster_size": road.cluster_size,
-        "period_ms": round(road.slot_s * 1000),
-        "lock_step": lock_step,
-        "log_level": "warning",
-    }
-    if vaps := vaps_of(road):
-        settings["vap_cells"] = [format_cell(cell) for cell in vaps]
-    if utility := utility_of(road):
-        settings["rate_weight"] = utility.weight
-        settings["min_rate_bps_hz"] = utility.min_rate_bps_hz
-    return settings
 
 
 def _arguments(*words: str, **options: object) -> list[str]:

@@ -14,7 +14,7 @@ import pytest_asyncio
 
 import faulty_bridge
 from honor.cells import Road
-from honor_bridge.testbed import xapp_settings
+from honor_bridge.xapp_settings import xapp_settings
 from scripted_ric import until
 from support import HONOR, program
 from witness import breaches

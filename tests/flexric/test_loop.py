@@ -13,7 +13,7 @@ from honor.service.app import Xapp
 from honor.service.diagnosis import diagnose
 from honor.service.settings import XappSettings
 from honor_bridge.flexric.stand_in import RicAborted
-from honor_bridge.testbed import xapp_settings
+from honor_bridge.xapp_settings import xapp_settings
 from support import free_port
 
 

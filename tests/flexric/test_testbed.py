@@ -6,7 +6,7 @@ import os
 import pytest
 
 from honor.errors import InputError
-from honor_bridge.testbed import Trial
+from honor_bridge.trial import Trial
 from honor_sim import RunSpec
 from support import honor
 

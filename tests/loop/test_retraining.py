@@ -14,7 +14,7 @@ from honor.errors import InputError
 from honor.metrics import Meter
 from honor.policies.model_file import SHIPPED, load_model
 from honor.traces import find_traces
-from honor_bridge.testbed import xapp_settings
+from honor_bridge.xapp_settings import xapp_settings
 from honor_sim import RunSpec, road_of
 from honor_training.recipes.train import train
 from support import HONOR, honor

@@ -8,7 +8,7 @@ from honor.cells import Road
 from honor.e2.dialects.ns3 import cell_of
 from honor.service.app import Xapp
 from honor.service.settings import XappSettings
-from honor_bridge.testbed import xapp_settings
+from honor_bridge.xapp_settings import xapp_settings
 
 FIRST_RSU, SECOND_RSU = CELLS = cell_of(2), cell_of(3)
 

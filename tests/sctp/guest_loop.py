@@ -17,7 +17,7 @@ from honor.e2.transport import sctp
 from honor.service.app import Xapp
 from honor.service.settings import XappSettings
 from honor_bridge.address import Address
-from honor_bridge.testbed import xapp_settings
+from honor_bridge.xapp_settings import xapp_settings
 
 IPPROTO_SCTP = 132
 

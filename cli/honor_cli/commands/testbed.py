@@ -16,7 +16,8 @@ from honor_cli.output import print_json, progress, stderr, stdout
 from honor_cli.runs import print_runs, run_row
 
 if TYPE_CHECKING:
-    from honor_bridge.testbed import Result, Trial
+    from honor_bridge.testbed import Result
+    from honor_bridge.trial import Trial
 
 HONOR = (sys.executable, "-P", "-m", "honor_cli")  # -P: no imports from the user's folder
 
@@ -67,7 +68,7 @@ def command(
     from honor_bridge.processes import ProcessDied
     from honor_bridge.settings import LOCK_STEP, parse_speed
     from honor_bridge.tasks import run_until_signal
-    from honor_bridge.testbed import Trial
+    from honor_bridge.trial import Trial
     from honor_sim import RunSpec, road_of
 
     spec = RunSpec(scenario, density, seed, mobility, duration, tuple(channels or ()))
