@@ -14,18 +14,9 @@ from honor_sim.mobility import Mobility, Timetable
 from honor_sim.reports import heard
 from honor_sim.scenario import Highway
 from honor_sim.seating import Seating
-from honor_sim.spec import RunSpec
 
 if TYPE_CHECKING:
     from honor_sim._highway import Counters, Network
-
-
-def check_highway(scenario: Highway) -> None:
-    extension("_highway", "highway")
-
-
-def open_highway(scenario: Highway, mobility: Mobility, spec: RunSpec) -> "HighwayRan":
-    return HighwayRan(scenario, mobility, spec.seed)
 
 
 def _network(scenario: Highway, seed: int) -> "Network":

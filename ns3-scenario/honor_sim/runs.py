@@ -1,14 +1,15 @@
 """From a RunSpec to a running network. A kind's own module is imported only when it is opened."""
 
-import importlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from honor.cells import SLOT_S, Road
 from honor.errors import InputError
 from honor.ran import Ran
+from honor_sim.extensions import extension
 from honor_sim.freeway import Freeway, prepare_freeway
 from honor_sim.macro import Macro
 from honor_sim.mobility import Mobility
@@ -81,7 +82,6 @@ def _load(spec: RunSpec) -> tuple[Scenario, RunSpec]:
 
 
 def _prepare(spec: RunSpec) -> Callable[[], Ran]:
-    """A highway's `honor_sim.<kind>` has `check_<kind>(scenario)` and `open_<kind>(...)`."""
     if not 0 <= spec.seed <= MAX_SEED:
         raise InputError(f"--seed must be from 0 to {MAX_SEED}, not {spec.seed}")
     if spec.duration_s is not None and not SLOT_S <= spec.duration_s < math.inf:
@@ -98,10 +98,15 @@ def _prepare(spec: RunSpec) -> Callable[[], Ran]:
     if isinstance(scenario, Freeway):
         return prepare_freeway(scenario, spec)
     mobility = mobility_of(scenario, spec)
-    module = importlib.import_module(f"honor_sim.{scenario.kind}")
-    getattr(module, f"check_{scenario.kind}")(scenario)
-    opener: Callable[..., Ran] = getattr(module, f"open_{scenario.kind}")
-    return lambda: opener(scenario, mobility, spec)
+    if scenario.kind == "mmwave":
+        from honor_sim.mmwave.ran import MmwaveRan, check_mmwave
+
+        check_mmwave(scenario)
+        return partial(MmwaveRan, scenario, mobility, spec.seed)
+    from honor_sim.highway import HighwayRan
+
+    extension("_highway", "highway")
+    return partial(HighwayRan, scenario, mobility, spec.seed)
 
 
 def mobility_of(scenario: Highway, spec: RunSpec) -> Mobility:

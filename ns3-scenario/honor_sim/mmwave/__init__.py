@@ -1,6 +1,5 @@
 """The `mmwave` scenario: the paper's highway on the user's own build of ns-O-RAN."""
 
-from honor_sim.mmwave.ran import check_mmwave, open_mmwave
 from honor_sim.mmwave.tree import build_files
 
-__all__ = ["build_files", "check_mmwave", "open_mmwave"]
+__all__ = ["build_files"]

@@ -17,7 +17,6 @@ from honor_sim.mobility import Mobility, Timetable
 from honor_sim.reports import heard
 from honor_sim.scenario import Highway
 from honor_sim.seating import Seating
-from honor_sim.spec import RunSpec
 
 MAX_RSUS = 50  # X2 joins every pair
 MAX_SPAN_M = 10_000  # what one LTE anchor covers
@@ -36,10 +35,6 @@ def check_mmwave(scenario: Highway) -> None:
             f"covers {MAX_SPAN_M} m"
         )
     scenario_library()
-
-
-def open_mmwave(scenario: Highway, mobility: Mobility, spec: RunSpec) -> "MmwaveRan":
-    return MmwaveRan(scenario, mobility, spec.seed)
 
 
 def report_of(vehicle: Vehicle, cells: Sequence[Cell], reading: Reading) -> Report | None:
