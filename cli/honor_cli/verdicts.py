@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from honor_cli.output import print_table, stdout
 
 if TYPE_CHECKING:
-    from honor_training.evaluation.verdict import Interval, Verdict
+    from honor_training.estimates import Estimate
+    from honor_training.evaluation.verdict import Verdict
 
 _HANDOVERS = {"handover_hz": ("handovers/s", 1, 3)}
 _COLUMNS = (
@@ -51,7 +52,7 @@ def print_verdict(verdict: "Verdict") -> None:
     stdout.print(f"verdict: {verdict.advice}: {verdict.reason}", soft_wrap=True)
 
 
-def _text(interval: "Interval | None", scale: float, digits: int) -> str:
+def _text(interval: "Estimate | None", scale: float, digits: int) -> str:
     if interval is None:
         return "-"
     width = "" if interval.ci95 is None else f" ± {interval.ci95 * scale:.{digits}f}"

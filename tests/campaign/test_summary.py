@@ -7,8 +7,8 @@ from scipy import stats
 from honor.metrics import RunMetrics
 from honor_training.campaign import Run, markdown, summarise
 from honor_training.campaign.findings import findings
-from honor_training.campaign.summary import relative_change
 from honor_training.campaign.tables import csv_text
+from honor_training.estimates import relative_change
 from honor_training.report.plots import box_statistics, undominated
 
 

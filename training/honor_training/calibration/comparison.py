@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from honor_training.calibration.measure import Measurements
-from honor_training.campaign.summary import Estimate, estimate
-from honor_training.campaign.tables import ABSENT, Table
+from honor_training.campaign.tables import ABSENT, Table, estimate_text
+from honor_training.estimates import Estimate, estimate
 
 MAX_HANDOVER_ERROR = 0.2  # of `mmwave`'s rate
 MAX_PDR_ERROR = 0.015
@@ -89,15 +89,10 @@ class Calibration:
                 [
                     figure.policy,
                     title,
-                    _text(figure.mmwave, form, scale),
-                    _text(figure.highway, form, scale),
-                    _text(figure.error, form, scale, sign="+"),
+                    estimate_text(figure.mmwave, form, scale),
+                    estimate_text(figure.highway, form, scale),
+                    estimate_text(figure.error, f"+{form}", scale),
                     {True: "yes", False: "no", None: ABSENT}[figure.agrees],
                 ]
             )
         return Table(["Policy", "Figure", "mmwave", "highway", "Difference", "In bounds"], rows)
-
-
-def _text(value: Estimate, form: str, scale: float, sign: str = "") -> str:
-    mean = format(value.mean * scale, sign + form)
-    return mean if value.ci95 is None else f"{mean} ± {value.ci95 * scale:{form}}"

@@ -6,9 +6,10 @@ from honor_training.campaign.plan import Campaign
 from honor_training.campaign.pool import Executor, InProcess, Pool, RunFailed
 from honor_training.campaign.results import Run
 from honor_training.campaign.runner import Results, collect, evaluate
-from honor_training.campaign.summary import Estimate, Summary, summarise
+from honor_training.campaign.summary import Summary, summarise
 from honor_training.campaign.sweeps import sweep
 from honor_training.campaign.tables import markdown
+from honor_training.estimates import Estimate
 
 __all__ = [
     "Campaign",

@@ -19,11 +19,11 @@ from honor.policy import Policy
 from honor.ran import Ran
 from honor.snapshot import SINR_FLOOR_DB, Snapshot, Vehicle
 from honor_sim import RunSpec, open_ran, recorded_runs, road_of
+from honor_training.seeds import TRAINING_SEEDS
 
 Observation: TypeAlias = dict[str, Any]
 Action: TypeAlias = NDArray[np.int64]
 
-TRAINING_SEEDS = range(800)
 STAY = 0
 _SINR_CEILING_DB = 100.0
 _LATENCY_CEILING_MS = 10_000.0

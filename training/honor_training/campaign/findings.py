@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from honor_training.campaign.summary import Estimate, Summary
-from honor_training.campaign.tables import UTILITY, columns_of
+from honor_training.campaign.summary import Summary
+from honor_training.campaign.tables import UTILITY, columns_of, estimate_text
+from honor_training.estimates import Estimate
 from honor_training.evaluation.qos_rule import Qos
 
 _SERVICE = {
@@ -29,7 +30,7 @@ def compared_in_words(summary: Summary) -> str:
     text = f"made {handovers_in_words(change, summary.baseline or '')}"
     if columns is UTILITY:
         gain = summary.difference["pat"]
-        return f"{text}, and its utility (PAT) differs by {_signed(gain, '.2f')}"
+        return f"{text}, and its utility (PAT) differs by {estimate_text(gain, '+.2f')}"
     return f"{text}{fallback_in_words(summary)}, and {qos_in_words(summary)}"
 
 
@@ -73,22 +74,17 @@ def qos_in_words(summary: Summary) -> str:
 
 
 def _percent(change: Estimate, form: str = ".0f") -> str:
-    return f"{_signed(change, form, 100)}%"
+    return f"{estimate_text(change, '+' + form, 100)}%"
 
 
 def _service(summary: Summary, name: str) -> str:
     if name == "pdr" and name in summary.difference:
-        amount = f"{_signed(summary.difference[name], '.2f', 100)} points"
+        amount = f"{estimate_text(summary.difference[name], '+.2f', 100)} points"
     elif name == "failures" and name in summary.difference:
-        amount = f"{_signed(summary.difference[name], '.1f')} in a run"
+        amount = f"{estimate_text(summary.difference[name], '+.1f')} in a run"
     else:
         amount = _percent(summary.change[name], ".1f") if name in summary.change else "no figure"
     return f"{_SERVICE[name]} ({amount})"
-
-
-def _signed(value: Estimate, form: str, scale: float = 1) -> str:
-    spread = "" if value.ci95 is None else f" ± {value.ci95 * scale:{form}}"
-    return f"{value.mean * scale:+{form}}{spread}"
 
 
 def _where(summary: Summary) -> str:

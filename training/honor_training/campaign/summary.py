@@ -1,21 +1,13 @@
 """Means over seeds, paired comparisons, and the verdict on QoS."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from honor_training.campaign.results import Run
-from honor_training.evaluation.qos_rule import Qos, half_width, judge_each, overall
+from honor_training.estimates import Estimate, estimate, relative_change
+from honor_training.evaluation.qos_rule import Qos, judge_each, overall
 
 _NO_FIGURES = frozenset({"density", "seed", "slots", "vehicles"})
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    mean: float
-    ci95: float | None
-    """Half the width of Student's 95% interval. One seed gives none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,19 +29,6 @@ class Summary:
     qos_by_figure: Mapping[str, Qos]
     qos_holds: bool | None
     """`qos` again, with `None` also for "not shown"."""
-
-
-def estimate(values: Sequence[float] | np.typing.NDArray[np.float64]) -> Estimate:
-    return Estimate(float(np.mean(values)), half_width(values) if len(values) > 1 else None)
-
-
-def relative_change(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
-    """Of the first mean against the second, with the ratio estimator's linearised interval."""
-    values, base = np.array(pairs).reshape(-1, 2).T
-    if not base.size or base.mean() <= 0:  # A utility may be negative, and a ratio then misleads.
-        return None
-    ratio = values.mean() / base.mean()
-    return Estimate(float(ratio - 1), estimate((values - ratio * base) / base.mean()).ci95)
 
 
 _Figures = dict[str, dict[int, float]]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from honor_training.campaign.summary import Estimate, Summary
+from honor_training.campaign.summary import Summary
+from honor_training.estimates import Estimate
 
 ABSENT = "-"
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+$)")

@@ -9,7 +9,8 @@ from honor.errors import InputError
 from honor.policies.a3 import A3Settings
 from honor.policies.spec import PolicySpec, parse
 from honor_training.campaign.runner import Results
-from honor_training.campaign.summary import Estimate, Summary
+from honor_training.campaign.summary import Summary
+from honor_training.estimates import Estimate
 from honor_training.evaluation.qos_rule import FAILURES, Qos, limits_for
 
 # TS 38.331 6.3.2: MeasTriggerQuantityOffset, Hysteresis, TimeToTrigger and FilterCoefficient.

@@ -9,9 +9,7 @@ from honor_sim.scenario_file import load_scenario
 from honor_training.campaign import Campaign, Executor, Results, Summary, evaluate
 from honor_training.campaign.runner import Progress
 from honor_training.evaluation.a3_front import Grid, best_setting, front
-
-TUNING_SEEDS = range(800, 1000)
-REPORTING_SEEDS = range(1000, 1100)
+from honor_training.seeds import REPORTING_SEEDS
 
 
 @dataclass(frozen=True)

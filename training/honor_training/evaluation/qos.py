@@ -10,6 +10,7 @@ from honor.policies.matching import Floats
 from honor_training.datasets.coverage import Coverage
 from honor_training.datasets.dataset import Dataset
 from honor_training.datasets.episodes import Episode
+from honor_training.estimates import half_width
 from honor_training.evaluation.qos_rule import (
     DELIVERY,
     FAILURES,
@@ -18,7 +19,6 @@ from honor_training.evaluation.qos_rule import (
     Limit,
     Qos,
     by_interval,
-    half_width,
 )
 
 COUNTED = "packet-counts"

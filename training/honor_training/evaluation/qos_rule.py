@@ -7,11 +7,11 @@ independent unit that both ran on: a seed, a drive or a stretch of logs.
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from math import inf, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+
+from honor_training.estimates import half_width
 
 _ROUNDING = 1e-12
 
@@ -63,14 +63,6 @@ FAILURES = Limit("failures", more_is_better=False)
 THROUGHPUT = Limit("throughput_mbps", more_is_better=True, relative=0.01)
 RATE_SHARE = Limit("rate_share", more_is_better=True, relative=0.01)
 """Stands for `THROUGHPUT` where only levels are known."""
-
-
-def half_width(values: ArrayLike) -> float:
-    """Of Student's 95% interval for the mean."""
-    sample = np.asarray(values, dtype=float)
-    if (count := len(sample)) < 2:
-        return inf
-    return float(stdtrit(count - 1, 0.975) * sample.std(ddof=1) / sqrt(count))
 
 
 def limits_for(figures: Collection[str]) -> list[Limit]:

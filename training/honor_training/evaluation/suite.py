@@ -9,12 +9,8 @@ from honor.policies.spec import parse
 from honor_training.campaign import Campaign, Executor, Results, evaluate
 from honor_training.campaign.runner import Progress
 from honor_training.evaluation.a3_front import Grid, Lead, front, lead
-from honor_training.evaluation.a3_tuning import (
-    REPORTING_SEEDS,
-    TUNING_SEEDS,
-    grid_campaign,
-    tuned_from,
-)
+from honor_training.evaluation.a3_tuning import grid_campaign, tuned_from
+from honor_training.seeds import REPORTING_SEEDS, TUNING_SEEDS
 
 POLICIES = ("threshold", "dt", "tuned", "honor")
 GRID = Grid(offsets_db=(0, 2, 4, 7), ttts_ms=(0, 100, 320), filters_k=(1, 4))

@@ -15,6 +15,7 @@ from honor.policies.model_file import Model
 from honor.policies.q_network.policy import check_model
 from honor.policies.spec import PolicySpec
 from honor_training.datasets.dataset import Dataset, Stretch, sample
+from honor_training.estimates import Estimate, estimate
 from honor_training.evaluation.qos import QosLimits, delivery_source
 from honor_training.evaluation.qos_rule import Qos
 from honor_training.recipes.honor.cellular.roads import CellularRoads
@@ -44,19 +45,13 @@ class Advice(StrEnum):
 
 
 @dataclass(frozen=True)
-class Interval:
-    mean: float
-    ci95: float | None
-
-
-@dataclass(frozen=True)
 class Figures:
-    handover_hz: Interval
-    latency_ms: Interval | None = None
-    pdr: Interval | None = None
-    failures_per_h: Interval | None = None
+    handover_hz: Estimate
+    latency_ms: Estimate | None = None
+    pdr: Estimate | None = None
+    failures_per_h: Estimate | None = None
     """Of one UE."""
-    throughput_share: Interval | None = None
+    throughput_share: Estimate | None = None
     """Of the logged policy's."""
 
 
@@ -203,12 +198,12 @@ class Judge:
         return f"about {max(self._hours * (growth - 1), 0.1):.1f} more hours of the same traffic"
 
     def _figures(self, radio: str, values: Floats, logged: Floats) -> Figures:
-        handover_hz = _interval(values[:, 0])
+        handover_hz = estimate(values[:, 0])
         if radio == "rsu":
-            latency_ms = _interval(values[:, 2]) if self._timed else None
-            return Figures(handover_hz, latency_ms, _interval(1 - values[:, 1]))
+            latency_ms = estimate(values[:, 2]) if self._timed else None
+            return Figures(handover_hz, latency_ms, estimate(1 - values[:, 1]))
         share = 1 + (values[:, 2] - logged[:, 2]) / max(logged[:, 2].mean(), 1e-9)
-        return Figures(handover_hz, None, None, _interval(3600 * values[:, 1]), _interval(share))
+        return Figures(handover_hz, None, None, estimate(3600 * values[:, 1]), estimate(share))
 
 
 def judge(
@@ -225,7 +220,3 @@ def judge(
     return Judge(dataset, limits, LinkModel.from_card(stored) if stored else None).verdict(
         model, care
     )
-
-
-def _interval(values: Floats) -> Interval:
-    return Interval(float(values.mean()), float(half_width(values)) if len(values) > 1 else None)

@@ -22,6 +22,7 @@ from honor_sim.freeway import Freeway, open_freeway
 from honor_training.huc.actor import RECIPE, THRESHOLD, Ddpg, Layout, Observer
 from honor_training.recipes.checkpoint import Checkpoint
 from honor_training.recipes.export import export
+from honor_training.seeds import TRAINING_SEEDS, TUNING_SEEDS
 
 STEPS = 36_000  # About the 400 episodes after which the paper finds it converged
 HIDDEN = 30
@@ -34,8 +35,7 @@ TAU = 0.01
 PENALTY = -1.0
 # The paper leaves these out.
 OU_THETA = 0.15
-TRAINING_SEEDS = 800
-SELECTION_SEEDS = range(800, 810)
+SELECTION_SEEDS = TUNING_SEEDS[:10]
 REVIEW_EPISODES = 25
 
 
@@ -121,7 +121,7 @@ def reward_of(
 def _episode(learner: Learner, scenario: Freeway, seed: int, last: int, history: History) -> None:
     """Lines 5 to 17. The road's end is a limit of time, not a state, so values run on past it."""
     random = np.random.default_rng([seed, len(history.rewards)])
-    ran = open_freeway(scenario, int(random.integers(TRAINING_SEEDS)))
+    ran = open_freeway(scenario, TRAINING_SEEDS[random.integers(len(TRAINING_SEEDS))])
     layout = Layout.of_scenario(scenario)
     observer = Observer(ran, layout)
     snapshot = ran.step({})

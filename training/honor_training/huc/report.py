@@ -11,8 +11,8 @@ from honor.policies.model_file import load_model
 from honor.policies.spec import parse
 from honor_training.campaign import Estimate, Run, Summary
 from honor_training.campaign.findings import findings
-from honor_training.campaign.summary import relative_change
 from honor_training.campaign.tables import captioned_tables, csv_text, estimate_text, summary_row
+from honor_training.estimates import relative_change
 from honor_training.huc.actor import RECIPE
 from honor_training.huc.sweeps import BOUND, Study, Sweep
 from honor_training.report import plots, sweep_folder

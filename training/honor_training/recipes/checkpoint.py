@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from honor.files import replacing
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -36,10 +38,8 @@ class Checkpoint:
         state = {name: value for name, value in state.items() if f"state/{name}" not in arrays}
         for index, moments in optimizer.state_dict()["state"].items():
             arrays |= {f"adam/{index}/{name}": value.numpy() for name, value in moments.items()}
-        partial = self.path.with_name(self.path.name + ".part")
-        with partial.open("wb") as file:
+        with replacing(self.path) as draft, draft.open("wb") as file:
             np.savez(file, key=self.key, state=json.dumps(state), **arrays)
-        partial.replace(self.path)
 
     def restore(
         self, network: torch.nn.Module, optimizer: torch.optim.Optimizer

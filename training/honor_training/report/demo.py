@@ -10,9 +10,9 @@ from honor_training.campaign.findings import (
     handovers_in_words,
 )
 from honor_training.campaign.tables import Column, columns_of, csv_text
-from honor_training.evaluation.a3_tuning import REPORTING_SEEDS
 from honor_training.evaluation.qos_rule import Qos
 from honor_training.report.folder import ReportFolder
+from honor_training.seeds import REPORTING_SEEDS
 
 if TYPE_CHECKING:
     from honor_training.report.page import Page

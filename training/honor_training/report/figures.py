@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from honor_training.campaign.summary import Estimate, Summary
+from honor_training.campaign.summary import Summary
 from honor_training.campaign.tables import LINKS, PACKETS, UTILITY
+from honor_training.estimates import Estimate
 from honor_training.report import plots
 from honor_training.report.page import Page
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from honor_training.campaign.summary import Estimate
+from honor_training.estimates import Estimate
 
 GREY = "#6b7685"
 LINE: dict[str, Any] = {"color": GREY, "linewidth": 1}

@@ -104,9 +104,7 @@ def describe(
     if type_name == PDU:
         if e2ap.is_xml_reply(data):
             return {"xml": data.decode("ascii", "replace")}
-        if e42_version := e42.version_of(data):
-            return _describe_e42(data, e42_version, readers)
-        return _describe_pdu(data, version or _version(data, dialect), readers)
+        return _describe_pdu(data, dialect, version, readers)
     if type_name not in readers:
         raise E2Error(f"{dialect} follows no known module for {type_name}")
     try:
@@ -132,30 +130,25 @@ def _version(data: bytes, dialect: DialectName) -> Version:
 
 
 def _describe_pdu(
-    data: bytes, version: Version, readers: dict[str, Callable[[bytes], Tree]]
+    data: bytes,
+    dialect: DialectName,
+    version: Version | None,
+    readers: dict[str, Callable[[bytes], Tree]],
 ) -> dict[str, Any]:
-    pdu.SCHEMAS[version].decode_exactly(PDU, data)
-    kind, procedure = pdu.read(data, version)
+    if e42_version := e42.version_of(data):
+        kind, procedure = e42.tree(data, e42_version)
+        name = e42.message_name(kind, procedure["procedureCode"], e42_version)
+    else:
+        version = version or _version(data, dialect)
+        pdu.SCHEMAS[version].decode_exactly(PDU, data)
+        kind, procedure = pdu.read(data, version)
+        name = e2ap.message_name(kind, procedure["procedureCode"])
     return {
-        "e2apVersion": version,
+        "e2apVersion": e42_version or version,
         "kind": kind,
         "procedureCode": procedure["procedureCode"],
         "criticality": procedure["criticality"],
-        "message": e2ap.message_name(kind, procedure["procedureCode"]),
-        "protocolIEs": _plain(procedure["value"], readers),
-    }
-
-
-def _describe_e42(
-    data: bytes, version: e42.Version, readers: dict[str, Callable[[bytes], Tree]]
-) -> dict[str, Any]:
-    kind, procedure = e42.tree(data, version)
-    return {
-        "e2apVersion": version,
-        "kind": kind,
-        "procedureCode": procedure["procedureCode"],
-        "criticality": procedure["criticality"],
-        "message": e42.message_name(kind, procedure["procedureCode"], version),
+        "message": name,
         "protocolIEs": _plain(procedure["value"], readers),
     }
 

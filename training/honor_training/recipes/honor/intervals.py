@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from honor.policies.matching import Floats, Indices
+from honor_training import estimates
 from honor_training.datasets.dataset import Stretch
-from honor_training.evaluation import qos_rule
 
 MIN_UNITS = 8
 """Independent stretches of traffic per stratum, below which no interval is trusted."""
@@ -25,4 +25,4 @@ def by_unit(episodes: Sequence[Stretch], stratum: str | None, figures: Floats) -
 
 def half_width(values: Floats) -> Floats:
     """Of each column."""
-    return np.apply_along_axis(qos_rule.half_width, 0, values)
+    return np.apply_along_axis(estimates.half_width, 0, values)
