@@ -30,6 +30,7 @@ _PANELS = {
     10: (PAT, _LEAD, PAR),
     11: (MIGRATIONS,),
 }
+_PLUS = "huc-plus"
 _RIVALS = ("rss", "dual", "huc")
 _SMOOTHED_EPISODES = 20
 _TRAINING_LINES: dict[str, dict[str, Any]] = {
@@ -43,15 +44,15 @@ def baseline_of(study: Study) -> str:
     return study.base.campaign.policy_specs()[0]
 
 
-def gap_closed(runs: Sequence[Run], policy: str = "huc-plus") -> tuple[str, Estimate] | None:
-    """The best of the paper's rules, and how much of its gap to the bound `policy` closes."""
+def gap_closed(runs: Sequence[Run]) -> tuple[str, Estimate] | None:
+    """The best of the paper's rules, and how much of its gap to the bound huc-plus closes."""
     pats: dict[str, list[float]] = {}
     for run in runs:
         pats.setdefault(run.policy, []).append(pat_of(run.metrics))
-    if not pats.keys() >= {policy, BOUND, *_RIVALS}:
+    if not pats.keys() >= {_PLUS, BOUND, *_RIVALS}:
         return None
     best = max(_RIVALS, key=lambda name: sum(pats[name]))
-    gained, possible = (np.subtract(pats[name], pats[best]).tolist() for name in (policy, BOUND))
+    gained, possible = (np.subtract(pats[name], pats[best]).tolist() for name in (_PLUS, BOUND))
     change = relative_change(list(zip(gained, possible, strict=True)))
     return (best, Estimate(change.mean + 1, change.ci95)) if change else None
 

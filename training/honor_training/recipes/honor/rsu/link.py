@@ -15,7 +15,7 @@ from honor.policies.q_network.features import NOISE, decibels, linear
 from honor.policies.q_network.tracks import MID, Tracks
 
 INPUTS = 12
-_LEVEL, _NOW, _BEFORE, _ROOT = range(4)
+_LEVEL = 0  # Of the terms of `link_gains`
 
 
 def link_gains(tracks: Tracks, sinr_db: Floats, before_db: Floats) -> Floats:
