@@ -26,16 +26,21 @@ RUN pip install -r /opt/honor/core.txt \
  && cd /opt/honor/lib/*/site-packages \
  && find scipy pyarrow -type d \( -name tests -o -name include \) -prune -exec rm -r {} +
 
+FROM ${BUILD_BASE} AS compiler
+RUN command -v g++ || { apt-get update && apt-get install -y --no-install-recommends g++; }
+RUN python3 -m venv /opt/honor
+ENV PATH=/opt/honor/bin:$PATH PIP_NO_CACHE_DIR=1
+
 # Every package but honor_sim, which is under the GPL.
-FROM runtime AS package
+FROM compiler AS package
 WORKDIR /src
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml CMakeLists.txt README.md LICENSE ./
 COPY ns3-scenario/LICENSE ns3-scenario/
 COPY xapp xapp
 COPY e2sim-bridge e2sim-bridge
 COPY training training
 COPY cli cli
-RUN SKBUILD_WHEEL_CMAKE=false \
+RUN HONOR_SIMULATORS=OFF \
     SKBUILD_WHEEL_PACKAGES='xapp/honor;e2sim-bridge/honor_bridge;training/honor_training;cli/honor_cli' \
     pip install --no-deps --no-warn-script-location --root /out .
 
@@ -45,11 +50,6 @@ USER 10001:10001
 EXPOSE 4560 4561 8080
 CMD ["xapp"]
 
-FROM ${BUILD_BASE} AS compiler
-RUN command -v g++ || { apt-get update && apt-get install -y --no-install-recommends g++; }
-RUN python3 -m venv /opt/honor
-ENV PATH=/opt/honor/bin:$PATH PIP_NO_CACHE_DIR=1
-
 FROM compiler AS simulator
 WORKDIR /src
 COPY pyproject.toml LICENSE ./
@@ -57,7 +57,8 @@ COPY ns3-scenario ns3-scenario
 # ns-3's libraries are published for x86-64 alone; elsewhere pip would leave them out in silence.
 RUN [ "$(uname -m)" = x86_64 ] || { echo "Build this target with --platform linux/amd64"; exit 1; }
 RUN touch README.md \
- && SKBUILD_WHEEL_PACKAGES=ns3-scenario/honor_sim pip install --no-deps --no-warn-script-location --root /out . \
+ && SKBUILD_CMAKE_SOURCE_DIR=ns3-scenario SKBUILD_WHEEL_PACKAGES=ns3-scenario/honor_sim \
+    pip install --no-deps --no-warn-script-location --root /out . \
  && rm -r /out/opt/honor/bin /out/opt/honor/lib/*/site-packages/*.dist-info
 
 FROM xapp AS testbed

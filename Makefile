@@ -8,8 +8,8 @@ OSC_VENV ?= $(VENV)-osc
 JOBS ?= auto
 
 BIN = $(VENV)/bin
-CPP := $(shell find ns3-scenario -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
-BUILD_INPUTS = pyproject.toml $(wildcard ns3-scenario/CMakeLists.txt) $(CPP)
+CPP := $(shell find ns3-scenario xapp/core -name build -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
+BUILD_INPUTS = pyproject.toml $(wildcard CMakeLists.txt */CMakeLists.txt xapp/core/CMakeLists.txt) $(CPP)
 # A file's tests stay together, so that its fixtures are made once.
 SIDE_BY_SIDE = $(BIN)/python -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
 
@@ -65,7 +65,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.honor: $(BUILD_INPUTS) | $(BIN)/pip
-	@echo "Installing HONOR in $(VENV) and compiling its simulator. This takes a few minutes."
+	@echo "Installing HONOR in $(VENV) and compiling it. This takes a few minutes."
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
@@ -77,7 +77,7 @@ $(VENV)/.extras: pyproject.toml | $(BIN)/pip
 	@$(REQUIREMENTS) train sim cluster test lint docs >$@
 	$(BIN)/pip install --quiet --requirement $@
 
-$(OSC_VENV)/.honor: pyproject.toml
+$(OSC_VENV)/.honor: $(BUILD_INPUTS)
 	$(OSC_PYTHON) -m venv $(OSC_VENV)
-	SKBUILD_WHEEL_CMAKE=false $(OSC_VENV)/bin/pip install --quiet --editable '.[osc,test]'
+	HONOR_SIMULATORS=OFF $(OSC_VENV)/bin/pip install --quiet --editable '.[osc,test]'
 	@touch $@

@@ -32,9 +32,12 @@ STEPS = 3200
 
 def without_history(stack: ExitStack) -> None:
     advance = history.advance
-    stack.enter_context(
-        patch.object(history, "advance", lambda state, *rest: advance(state * np.nan, *rest))
-    )
+
+    def afresh(state, *rest):
+        state.fill(np.nan)
+        advance(state, *rest)
+
+    stack.enter_context(patch.object(history, "advance", afresh))
 
 
 def with_the_papers_multipliers(stack: ExitStack) -> None:

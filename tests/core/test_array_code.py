@@ -8,13 +8,13 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from honor import ues
-from honor.cells import NO_LIMIT, Road
+from honor._core import LinkMemory
+from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.metrics import Meter
 from honor.policies import make_policy
 from honor.policies.assignment import assign
 from honor.policies.matching import ScoringPolicy
-from honor.policies.memory import LinkMemory
 from honor.reports import NO_CELL, Report, Reports, by_cell
 from honor.snapshot import Limits, Snapshot
 from honor.ues import UeTable
@@ -39,8 +39,10 @@ def steered(seed, count, mess):
 
 @networks
 def test_taking_routine_reports_together_equals_taking_each(monkeypatch, seed, count, mess):
-    def run(few_reports):
-        monkeypatch.setattr(ues, "FEW_REPORTS", few_reports)
+    def take_none(arrays, indices, snapshot, *times_s):
+        return np.zeros(len(snapshot.reports), np.intp), [*range(len(snapshot.reports))]
+
+    def run():
         network, table, meter = RandomNetwork(seed, count, mess), UeTable(0.1), Meter()
         for _ in range(SLOTS):
             update = table.update(arrived := network.step({}))
@@ -56,7 +58,9 @@ def test_taking_routine_reports_together_equals_taking_each(monkeypatch, seed, c
             )
         yield meter.result()
 
-    assert list(run(0)) == list(run(NO_LIMIT))
+    together = list(run())
+    monkeypatch.setattr(ues, "take_routine", take_none)
+    assert together == list(run())
 
 
 @networks

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from honor._core import PING_PONG_PRICE
 from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.errors import InputError
@@ -85,15 +86,16 @@ def test_a_track_outlasts_a_missed_report_and_not_a_departure():
 @given(st.lists(st.floats(-20, 60), min_size=1, max_size=8), st.sampled_from([2, 5, 10]))
 def test_a_links_history_counts_seconds_and_not_reports(levels_db, quicker):
     def means_db(reports_in_a_step):
-        state, now_s = np.full((history.NUMBERS, 1, 1), np.nan), 0.0
+        state, now_s = np.full((1, 1, history.NUMBERS), np.nan), 0.0
         for step, level_db in enumerate([0.0, *levels_db]):
             count = reports_in_a_step if step else 1
             for _ in range(count):
                 now_s += 0.4 / count
                 given = np.array([[[level_db]], [[np.nan]], [[0]]])
                 heard = history.Heard(*given, np.zeros(1, int), np.zeros(1, bool))
-                state = history.advance(history.advance(state, heard, now_s), heard, now_s)
-        return state[: history.SLOW + 1]
+                history.advance(state, heard, now_s)
+                history.advance(state, heard, now_s)
+        return state[..., :4]
 
     assert means_db(quicker) == pytest.approx(means_db(1), abs=0.01)
 
@@ -103,7 +105,9 @@ def test_prices_follow_the_load_between_those_that_were_trained():
     points.append(Prices(shared=True, load=5, loss=3))
     radio = Radio(name="rsu", prices=points, level_db=(0, 1), period_s=(1, 1), most_ues=1)
     load, shared = np.array([0.1, 0.5, 2, 0.1]), np.array([False, False, False, True])
-    assert scoring.prices_at(radio, load, shared)[:, 1] == pytest.approx([0.8, 0.4, 0.2, 3])
+    assert scoring.Pricing(radio, 1).prices_at(load, shared)[:, 1] == pytest.approx(
+        [0.8, 0.4, 0.2, 3]
+    )
 
 
 def test_a_crowd_neither_herds_nor_trips_the_guard():
@@ -125,7 +129,7 @@ def test_a_return_to_the_cell_just_left_costs_more_than_another_handover(monkeyp
         policy.decide(snapshot(slot, *reports))
         return policy.values(7)
 
-    back = -1 - scoring.PING_PONG_PRICE
+    back = -1 - PING_PONG_PRICE
     assert values(0, report(7, 1, heard)) == {1: 0, 2: -1, 3: -1}
     assert values(1, report(7, 2, heard)) == {1: back, 2: 0, 3: -1}
     assert values(2, report(8, 3, heard)) == {}

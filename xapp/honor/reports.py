@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from honor._core import levels
 from honor.cells import Cell
 
 Vehicle: TypeAlias = int
@@ -34,7 +35,6 @@ QUANTITIES = tuple(Quantity)
 _LINK = np.dtype((np.void, 8 * len(QUANTITIES)))  # All of them as one item, which copies faster
 NOISE_DBM = -122.0
 """RSRP less this is an SNR: the thermal noise of one 30 kHz subcarrier, and a 7 dB noise figure."""
-_LEVEL_OFFSETS_DB = np.array([0.0, -NOISE_DBM, 0.0])
 
 NOT_HEARD = -inf
 """The UE looked for the cell and did not find it. NaN, by contrast, is not measured."""
@@ -262,20 +262,13 @@ class Reports:
 
         It is the first that lets the serving cell be compared with a neighbour, if one does.
         """
-        given = _given(self.values)
-        ranks = 2 * given[:, 0] + np.bitwise_or.reduce(given.T[1:].copy())
-        best: Indices = ranks.view(np.uint8).reshape(-1, len(QUANTITIES))[:, :-1].argmax(axis=1)
-        return best
+        quantity, vars(self)["level_db"] = levels(self.values)
+        return quantity
 
     @cached_property
     def level_db(self) -> Floats:
         """N by K: what policies steer by. An SNR, an RSRP above `NOISE_DBM`, or else a SINR."""
-        chosen = self.level_quantity
-        if len(chosen) and not np.count_nonzero(chosen != chosen[0]):
-            alike: Floats = self.values[..., chosen[0]] + _LEVEL_OFFSETS_DB[chosen[0]]
-            return alike
-        level_db: Floats = self.values[np.arange(len(self)), :, chosen]
-        level_db += _LEVEL_OFFSETS_DB[chosen, None]
+        vars(self)["level_quantity"], level_db = levels(self.values)
         return level_db
 
 

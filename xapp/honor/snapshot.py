@@ -82,6 +82,8 @@ class Limits:
     others are also in `barred`."""
     usable_db: float = USABLE_DB
     """The least level of a target."""
+    unseen: Mapping[Cell, int] = field(default_factory=dict)
+    """Those of the `promised` seats that UEs hold now, but that no report here shows."""
 
 
 @dataclass(frozen=True, init=False)

@@ -4,18 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from itertools import chain
 from math import inf
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from honor._core import OVERDUE_PERIODS, count_cells
 from honor.cells import Cell
 from honor.reports import Floats, Ids, Indices, Mask, Reports, Vehicle, cell_tuples, padded
 from honor.snapshot import seconds
 
-_OVERDUE_PERIODS = 1.6
 T = TypeVar("T")
 
 
@@ -36,7 +35,7 @@ class Cadence:
 
     def overdue(self, time_s: float) -> bool:
         """Whether a second report has been missed, or is about to be."""
-        return time_s - self.last_s > _OVERDUE_PERIODS * self.period_s
+        return time_s - self.last_s > OVERDUE_PERIODS * self.period_s
 
 
 class Presence(IntEnum):
@@ -94,18 +93,9 @@ class UeArrays:
         self._free.append(ue.index)
         ue.index = 0
 
-    def tick(self, at: Indices, time_s: Floats, least_gap_s: float) -> None:
-        """`Cadence.tick` for each."""
-        gap_s = seconds(time_s - self.last_s[at])
-        due = gap_s >= least_gap_s
-        at, time_s, gap_s = at[due], time_s[due], gap_s[due]
-        shorter_s = np.minimum(gap_s, self.gap_s[at])
-        self.period_s[at] = np.where(gap_s < inf, shorter_s, self.period_s[at])
-        self.last_s[at], self.gap_s[at] = time_s, gap_s
-
-    def overdue(self, at: Indices, time_s: Floats | float) -> Mask:
+    def overdue(self, at: Indices, time_s: float) -> Mask:
         """`Cadence.overdue` for each."""
-        return time_s - self.last_s[at] > _OVERDUE_PERIODS * self.period_s[at]
+        return time_s - self.last_s[at] > OVERDUE_PERIODS * self.period_s[at]
 
 
 class _Entry(Generic[T]):
@@ -209,11 +199,11 @@ class Connected:
 
     @cached_property
     def primary_load(self) -> Counter[Cell]:
-        return Counter(self.cell.tolist())
+        return Counter(count_cells(self.cell[:, None]))
 
     @cached_property
     def load(self) -> Counter[Cell]:
         """The UEs that each cell serves, as their primary cell or not."""
         if self.serving.shape[1] == 1:
             return self.primary_load
-        return Counter(chain.from_iterable(self.association.values()))
+        return Counter(count_cells(self.serving))

@@ -5,26 +5,22 @@ word. Many sources have no such events, and a network may hand an id on at once.
 returns after a missed report is also another UE if its levels cannot be those of the one that left.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import count, repeat
+from itertools import count
 from math import inf, isfinite, isnan
 
 import numpy as np
 
+from honor._core import ABSENCE_S as ABSENCE_S
+from honor._core import JUMP_DB, take_routine, unheard
 from honor.cells import Cell
 from honor.events import FAILURES, Event, EventKind
-from honor.reports import NO_CELL, Indices, Mask, ReportKind, Reports, Vehicle, among
+from honor.reports import Indices, ReportKind, Reports, Vehicle, among
 from honor.snapshot import SINR_FLOOR_DB, Snapshot, seconds
 from honor.ue_state import Connected, Presence, Ue, UeArrays
 
-ABSENCE_S = 10.0
-# Blockage often takes one cell far down or up, and hardly ever two at once by this much.
-JUMP_DB = 9.0
 BOTH_JUMPS_DB = 36.0
 JUMP_DB_PER_S = 4.0
-FEW_REPORTS = 8
-"""So few are taken one by one, which is quicker than making arrays of them."""
 _NONE: Indices = np.zeros(0, dtype=np.intp)
 
 
@@ -42,6 +38,8 @@ class Update:
     """Each change once, with its source, whether an event said so or only the reports show it."""
     returned: list[Ue] = field(default_factory=list)
     """Those that showed up on another cell after a missed report."""
+    missing: list[Ue] = field(default_factory=list)
+    """Those that their cell has now listed its UEs without."""
     ignored: list[str] = field(default_factory=list)
     """The reason for each report or event that was not taken."""
 
@@ -62,6 +60,8 @@ class UeTable:
         self._connected: Connected | None = None
         self._identities = count()
         self._last_time_s: float | None = None
+        self._least_seen_s = inf
+        """No UE was last seen before this."""
 
     def get(self, vehicle: Vehicle) -> Ue | None:
         return self.arrays.ue[self._index.get(vehicle, 0)]  # type: ignore[no-any-return]
@@ -97,7 +97,9 @@ class UeTable:
         arrays = self.arrays
         while self._gone:
             arrays.remove(self._gone.pop())
-        if len(silent := (arrays.seen_s < oldest_s).nonzero()[0]):
+        if self._least_seen_s < oldest_s:
+            silent = arrays.seen_s < oldest_s
+            self._least_seen_s = float(arrays.seen_s[~silent].min())
             self._gone = sorted(arrays.ue[silent], key=lambda ue: ue.identity)
             for ue in self._gone:
                 self._release(ue, 0.0, update)
@@ -106,14 +108,12 @@ class UeTable:
     def _take(self, snapshot: Snapshot, update: Update) -> None:
         """The oldest first. A report of an event's own moment shows what came of it."""
         reports, events = snapshot.reports, snapshot.events
-        rows: Iterable[int]
-        if len(reports) <= FEW_REPORTS:
-            rows, indices = range(len(reports)), np.zeros(len(reports), dtype=np.intp)
-        else:
-            indices = self._indices(reports.vehicle.tolist())
-            routine = self._routine(snapshot, indices)
-            self._take_routine(reports, routine.nonzero()[0], indices[routine])
-            rows = (~routine).nonzero()[0].tolist()
+        indices, rows = take_routine(
+            self.arrays, self._index, snapshot, self.now_s, self._slot_s / 2
+        )
+        if not (rows or events):
+            update.rows, update.indices = np.arange(len(indices)), indices
+            return
         items: list[Event | int] = [*events, *rows]
         if events:
             items.sort(key=lambda x: -(x.age_s if isinstance(x, Event) else reports.age_s.item(x)))
@@ -125,32 +125,6 @@ class UeTable:
         taken = indices.nonzero()[0]
         update.rows = taken[(-reports.age_s[taken]).argsort(kind="stable")] if events else taken
         update.indices = indices[update.rows]
-
-    def _indices(self, vehicles: list[Vehicle]) -> Indices:
-        return np.fromiter(map(self._index.get, vehicles, repeat(0)), np.intp, len(vehicles))
-
-    def _routine(self, snapshot: Snapshot, at: Indices) -> Mask:
-        """The reports that are a UE's only news, and show no more than that it is still there."""
-        reports, arrays = snapshot.reports, self.arrays
-        time_s = seconds(self.now_s - reports.age_s)
-        news = np.bincount(at, minlength=len(arrays))
-        news[self._indices([event.vehicle for event in snapshot.events])] += 1
-        routine: Mask = (news[at] == 1) & (arrays.presence[at] == Presence.CONNECTED.value)
-        routine &= (arrays.cell[at] == reports.serving[:, 0]) & ~arrays.in_cluster[at]
-        if reports.serving.shape[1] > 1:
-            routine &= reports.serving[:, 1] == NO_CELL
-        routine &= (time_s >= arrays.seen_s[at]) & (time_s >= arrays.listed_until_s[at])
-        may_be_another = reports.level_db[:, 0] > arrays.own_db[at] + JUMP_DB
-        return routine & ~(may_be_another & arrays.overdue(at, time_s))
-
-    def _take_routine(self, reports: Reports, rows: Indices, at: Indices) -> None:
-        """What `_take_report` does with each."""
-        arrays, time_s = self.arrays, seconds(self.now_s - reports.age_s[rows])
-        arrays.seen_s[at], arrays.reports[at], arrays.report_row[at] = time_s, reports, rows
-        own_db = reports.level_db[rows, 0]
-        arrays.own_db[at] = np.where(np.isfinite(own_db), own_db, SINR_FLOOR_DB)
-        periodic = reports.kind[rows] != ReportKind.EVENT.value
-        arrays.tick(at[periodic], time_s[periodic], self._slot_s / 2)
 
     def _take_report(self, snapshot: Snapshot, row: int, update: Update) -> int:
         """Returns its UE's index, or 0 if it is ignored."""
@@ -197,16 +171,16 @@ class UeTable:
 
     def _mark_missing(self, snapshot: Snapshot, update: Update) -> None:
         arrays = self.arrays
-        unheard = arrays.presence == Presence.CONNECTED.value
-        unheard[update.indices] = False
-        if not len(at := unheard.nonzero()[0]):
+        if not (silent := unheard(arrays, update.indices)):
             return
+        at = np.array(silent)
         at = at[among(arrays.cell[at], set(snapshot.cells))]
         ignored = np.delete(snapshot.reports.vehicle, update.rows).tolist()
         listed = {*ignored, *(event.vehicle for event in snapshot.events)}
         for ue in arrays.ue[at]:
             if ue.vehicle not in listed:
                 ue.presence, self._connected = Presence.MISSING, None
+                update.missing.append(ue)
                 if last := ue.last_report:  # A copy, which does not keep every UE's in memory.
                     ue.last_report = last[0].take(np.array([last[1]])), 0
 
@@ -250,7 +224,7 @@ class UeTable:
             self._gone.append(earlier)
         time_s, identity = seconds(self.now_s - event.age_s), next(self._identities)
         ue = Ue(self.arrays, identity, event.vehicle, event.target, self._slot_s, time_s)
-        self._index[event.vehicle] = ue.index
+        self._index[event.vehicle], self._least_seen_s = ue.index, min(self._least_seen_s, time_s)
         update.events.append((ue, event))
         return ue
 

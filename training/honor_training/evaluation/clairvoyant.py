@@ -15,7 +15,7 @@ from honor.cells import Road
 from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model
 from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.scoring import prices_at
+from honor.policies.q_network.scoring import Pricing
 from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.snapshot import Snapshot, Vehicle
@@ -41,7 +41,7 @@ class Clairvoyant(Policy):
             link = LinkModel.from_card(model.card.link_model)
             load = np.array([len(reports) / len({slot for slot, _ in reports}) / len(road.cells)])
             rsus = next(radio for radio in model.card.radios if radio.name == "rsu")
-            prices = prices_at(rsus, load, np.array([road.capacity > 1]), care)[0]
+            prices = Pricing(rsus, care).prices_at(load, np.array([road.capacity > 1]))[0]
             planner = _Planner(_episode(road, future, reports), link, prices)
             vehicle = np.array([vehicle for _, vehicle in reports])
             for chosen in np.tile(np.unique(vehicle), SWEEPS):

@@ -3,11 +3,12 @@
 from collections import Counter, deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from honor._core import count_cells, unmeasured
 from honor.association import Association, at_most, feasible
 from honor.cells import Cell
 from honor.controller.alarms import Alarm, Alarms, of_cells, of_decision
@@ -17,15 +18,15 @@ from honor.controller.guard import Guard
 from honor.controller.latest import DELAY_S, MAX_AGE_S, LatestMeasurements
 from honor.controller.pending import PendingHandovers
 from honor.controller.preferences import PreferredLinks
+from honor.controller.reporting_cells import ReportingCells
 from honor.controller.rules import Rules
 from honor.controller.vetting import Vetting
 from honor.decision import Control, Decision, Outcome
 from honor.events import FAILURES, Event, EventKind
 from honor.policies.a3 import FallbackA3
 from honor.policy import Policy
-from honor.reports import Floats, ReportKind, Reports, among, cell_tuples
+from honor.reports import Floats, ReportKind, Reports, among
 from honor.snapshot import Limits, Snapshot, Vehicle, seconds
-from honor.ue_state import Cadence
 from honor.ues import UeTable, Update
 
 CAP_WINDOW_S = 1.0
@@ -56,7 +57,7 @@ class Controller:
         self.counts = Counts()
         self._ues = UeTable(policy.road.slot_s)
         self._latest = LatestMeasurements()
-        self._cells: dict[Cell, Cadence] = {}
+        self._cells = ReportingCells()
         self._connected = self._ues.connected()
         self._pending = PendingHandovers()
         self._preferred = PreferredLinks()
@@ -113,23 +114,20 @@ class Controller:
         update = self._ues.update(snapshot)
         now_s, slot_s, arrays = self._ues.now_s, self.policy.road.slot_s, self._ues.arrays
         self._follow(update)
-        if outcomes := self._pending.settled(now_s, self._cells):
+        if outcomes := self._pending.settled(now_s, self._cells.cadences):
             self.counts.outcomes.update(outcome.value for _, outcome in outcomes)
             self._alarms.settled(outcomes, now_s)
         if update.ignored:
             self.counts.ignored_reports.update(update.ignored)
-        for cell in snapshot.cells:
-            if cell not in self._cells:
-                self._cells[cell] = Cadence(slot_s)
-            self._cells[cell].tick(now_s, slot_s / 2)
-        reporting = [cell for cell, seen in self._cells.items() if not seen.overdue(now_s)]
+        cells = self._cells.update(snapshot.cells, now_s, slot_s)
         ues = self._connected = self._ues.connected()
         periods_s = arrays.period_s[ues.indices]
         reports = self._latest.update(snapshot.reports, update, ues, periods_s)
         if np.count_nonzero(reports.kind):  # A UE may send event reports alone.
             overdue = arrays.overdue(ues.indices, now_s - DELAY_S)
             periods_s[overdue & (reports.kind == ReportKind.EVENT.value)] = np.inf
-        cells = tuple(sorted(self.rules.neighbours.union(reporting)))
+        if self.rules.neighbours:
+            cells = tuple(sorted(self.rules.neighbours.union(cells)))
         return _Taken(tuple(e for _, e in update.events), outcomes, cells, reports, periods_s)
 
     def _known(
@@ -214,17 +212,17 @@ class Controller:
         ues, rules = self._connected, self.rules
         cells = update.arrays.cell[ues.indices] if update.events else ues.cell
         if rules.decide_only or rules.covers_all:
-            load = Counter(cells.tolist()) if update.events else ues.primary_load
+            load = count_cells(cells[:, None]) if update.events else ues.primary_load
             return ({}, load) if rules.decide_only else (load, {})
         covered = rules.covered(ues.vehicle, cells)
-        return Counter(cells[covered].tolist()), Counter(cells[~covered].tolist())
+        return count_cells(cells[covered, None]), count_cells(cells[~covered, None])
 
     def _limits(
         self, cells: tuple[Cell, ...], reports: Reports, pending: Collection[Vehicle]
     ) -> Limits:
         rules, ues, arrays = self.rules, self._connected, self._ues.arrays
         # Of several reasons to hold a UE, the last counts.
-        held = dict.fromkeys(ues.vehicle[np.isnan(reports.level_db[:, 0])].tolist(), "not_measured")
+        held = dict.fromkeys(unmeasured(reports), "not_measured")
         if silent := ues.primary_load.keys() - set(cells).difference(rules.neighbours):
             held |= dict.fromkeys(ues.vehicle[among(ues.cell, silent)].tolist(), "silent_cell")
         if not rules.covers_all:
@@ -307,11 +305,11 @@ class Controller:
         measured = ~np.isnan(reports.level_db[:, 0])
         if measured.all():
             return known
-        seats = Counter(chain(*cell_tuples(reports.serving[~measured])))
+        seats = Counter(count_cells(reports.serving[~measured]))
         return replace(
             known,
             reports=reports.take(measured),
-            limits=replace(limits, promised=seats + Counter(limits.promised)),
+            limits=replace(limits, promised=seats + Counter(limits.promised), unseen=seats),
             identities=tuple(compress(self._connected.histories, measured.tolist())),
             periods_s=None if known.periods_s is None else known.periods_s[measured],
         )

@@ -5,13 +5,11 @@ open until any UE that it could still gain would have been given up.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from copy import copy
 from math import ceil
 
-import numpy as np
-
 from honor.metrics.mobility import Moves
-from honor.reports import Floats, Ids
 from honor.ues import ABSENCE_S
 
 
@@ -33,17 +31,14 @@ class Occupancy:
         """The one that ends at this time, or next."""
         return ceil(time_s / self._slot_s - 1e-3)
 
-    def slots_at(self, times_s: Floats) -> Ids:
-        return np.ceil(times_s / self._slot_s - 1e-3).astype(np.int64)
-
-    def add_stays(self, stays: Counter[tuple[int, int]]) -> None:
+    def add_stays(self, stays: Mapping[tuple[int, int], int]) -> None:
         """How many vehicles were there after one slot, and up to another."""
         for (after, last), vehicles in stays.items():
             for slot in range(max(after, last - self._open_slots) + 1, last + 1):
                 self._vehicles[slot] += vehicles
                 self.vehicle_slots += vehicles
 
-    def with_stays(self, stays: Counter[tuple[int, int]]) -> "Occupancy":
+    def with_stays(self, stays: Mapping[tuple[int, int], int]) -> "Occupancy":
         """A view that also has these stays, which are not yet certain."""
         view = copy(self)
         view._vehicles = self._vehicles.copy()

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from honor._core import LinkMemory
 from honor.cells import Road
 from honor.policies.matching import ScoringPolicy, lead_db, triggered_scores
-from honor.policies.memory import LinkMemory
 from honor.reports import Floats
 from honor.snapshot import Snapshot
 

@@ -1,7 +1,6 @@
 """Policies that score each vehicle's cells, and take the best assignment within the limits."""
 
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +9,8 @@ from operator import gt
 
 import numpy as np
 
+from honor._core import LAST_RESORT as LAST_RESORT
+from honor._core import count_cells, is_tempted
 from honor.association import Association
 from honor.cells import Cell, Road
 from honor.policies.assignment import assign
@@ -20,8 +21,6 @@ from honor.reports import Indices as Indices
 from honor.reports import Mask as Mask
 from honor.snapshot import SINR_FLOOR_DB, Limits, Snapshot, Vehicle
 
-LAST_RESORT = 1e3
-"""The cost of a link that is taken only to drain a cell or to repair an overfull one."""
 _DRAINING_COST = 1e5
 _RULED_OUT = np.float64(-np.inf)  # It widens a policy's float32, which the costs above would blur.
 
@@ -32,20 +31,20 @@ def floored(sinr_db: Floats) -> Floats:
     return result
 
 
-def own_links(serving: Indices | None) -> tuple[Indices | slice, Indices | int]:
+def _own_links(serving: Indices | None) -> tuple[Indices | slice, Indices | int]:
     """Picks each row's serving cell, which is column 0 unless `serving` says otherwise."""
     return (slice(None), 0) if serving is None else (np.arange(len(serving)), serving)
 
 
 def lead_db(level_db: Floats, serving: Indices | None = None) -> Floats:
     level_db = floored(level_db)
-    return level_db - level_db[own_links(serving)][:, None]
+    return level_db - level_db[_own_links(serving)][:, None]
 
 
 def triggered_scores(lead: Floats, fired: Mask, serving: Indices | None = None) -> Floats:
     """For a rule with a trigger: staying is worth 0, and a link that has fired its lead."""
     scores = np.where(fired, lead, lead - LAST_RESORT)
-    scores[own_links(serving)] = 0.0
+    scores[_own_links(serving)] = 0.0
     return scores
 
 
@@ -54,15 +53,30 @@ class _Primaries:
 
     def __init__(self, reports: Reports) -> None:
         self._vehicle, self._cell = reports.vehicle, reports.cells[:, :1]
-        self.key = self._vehicle.tobytes(), self._cell.tobytes()
+        self._reports, self._key = reports, (self._vehicle.tobytes(), self._cell.tobytes())
+        self._road: Road | None = None
+        self._overfill = False
+
+    def hold_for(self, reports: Reports) -> bool:
+        if reports is not self._reports:
+            if self._key != (reports.vehicle.tobytes(), reports.cells[:, 0].tobytes()):
+                return False
+            self._reports = reports
+        return True
 
     @cached_property
     def association(self) -> dict[Vehicle, tuple[Cell, ...]]:
         return dict(zip(self._vehicle.tolist(), cell_tuples(self._cell), strict=True))
 
     @cached_property
-    def load(self) -> Counter[Cell]:
-        return Counter(self._cell.ravel().tolist())
+    def load(self) -> dict[Cell, int]:
+        return count_cells(self._cell)
+
+    def overfill(self, road: Road) -> bool:
+        if road is not self._road:
+            self._road = road
+            self._overfill = any(map(gt, self.load.values(), map(road.seats, self.load)))
+        return self._overfill
 
 
 class ScoringPolicy(Policy):
@@ -95,12 +109,9 @@ class ScoringPolicy(Policy):
         if self._last is None:
             return {}
         reports, scores = self._last
-        if np.count_nonzero(np.isfinite(scores[:, 0])) < len(scores):
-            raise ValueError("the score of a vehicle's serving cell is not a finite number")
-        load = self._primaries_of(reports).load
-        overfull = any(map(gt, load.values(), map(self.road.seats, load)))
-        tempted = np.count_nonzero(scores > scores[:, :1])
-        if not (overfull or tempted or limits.draining or limits.unwanted):
+        primaries = self._primaries_of(reports)
+        load, overfull = primaries.load, primaries.overfill(self.road)
+        if not (is_tempted(scores) or overfull or limits.draining or limits.unwanted):
             return {}
         scores = _within(limits, reports, scores)
         wishing = rows_with(scores > scores[:, :1])
@@ -150,8 +161,8 @@ class ScoringPolicy(Policy):
         }
 
     def _primaries_of(self, reports: Reports) -> _Primaries:
-        if (primaries := _Primaries(reports)).key != self._primaries.key:
-            self._primaries = primaries
+        if not self._primaries.hold_for(reports):
+            self._primaries = _Primaries(reports)
         return self._primaries
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import Field
 
+from honor._core import LinkMemory
 from honor.cells import Road
 from honor.policies.matching import ScoringPolicy
-from honor.policies.memory import LinkMemory
 from honor.policies.spec import PolicySettings
 from honor.policy import Policy
 from honor.reports import NOT_HEARD, Floats, Indices

@@ -8,12 +8,13 @@ from itertools import compress
 
 import numpy as np
 
+from honor._core import count_cells
 from honor.association import Association
 from honor.cells import Cell
 from honor.controller.alarms import SHOWN_S
 from honor.oam.counters import Counters
 from honor.policy import Policy
-from honor.reports import NO_CELL, Floats, ReportKind, among
+from honor.reports import Floats, ReportKind, among
 from honor.snapshot import Snapshot, Vehicle
 
 BUSY, EASY = 0.9, 0.75
@@ -90,13 +91,16 @@ class _ForTheNeediest(Policy):
         self._counters.shedding_slots += 1
         kept = np.zeros(len(reports), dtype=np.bool_)
         kept[np.argpartition(-need_db(snapshot), self._most_ues)[: self._most_ues]] = True
-        seats = Counter(reports.serving[~kept].ravel().tolist())
-        del seats[NO_CELL]
+        seats = Counter(count_cells(reports.serving[~kept]))
         identities, periods_s = snapshot.identities, snapshot.periods_s
         return replace(
             snapshot,
             reports=reports.take(kept),
-            limits=replace(limits, promised=seats + Counter(limits.promised)),
+            limits=replace(
+                limits,
+                promised=seats + Counter(limits.promised),
+                unseen=seats + Counter(limits.unseen),
+            ),
             identities=identities and tuple(compress(identities, kept.tolist())),
             periods_s=None if periods_s is None else periods_s[kept],
         )

@@ -5,7 +5,7 @@ import torch
 
 from honor.policies.model_file import Model, Prices, RadioName
 from honor.policies.q_network.features import FEATURES
-from honor.policies.q_network.scoring import PRICED, prices_at
+from honor.policies.q_network.scoring import PRICED, Pricing
 from honor_training.recipes.export import stored_weights
 from honor_training.recipes.honor.network import RADIOS, PairNetwork, stacked_name
 
@@ -44,7 +44,7 @@ def starting_prices(model: Model, radio: RadioName, default: Prices) -> Prices:
     for trained in model.card.radios:
         if trained.name == radio:
             at = np.array([default.load]), np.array([default.shared])
-            values = prices_at(trained, *at)[0, 1:].tolist()
+            values = Pricing(trained, 1).prices_at(*at)[0, 1:].tolist()
             return default.model_copy(update=dict(zip(PRICED, values, strict=True)))
     for capacity, multipliers in sorted(model.card.multipliers.items()):
         if radio == "rsu" and (capacity > 1) == default.shared:

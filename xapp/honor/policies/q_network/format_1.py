@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from honor.cells import Road
-from honor.errors import InputError
-from honor.policies.matching import LAST_RESORT, Floats, Indices, Mask, MatchingPolicy, floored
-from honor.policies.model_file import Model
-from honor.policies.q_network.crowd import Crowd
-from honor.policies.q_network.features import CANDIDATES, NOISE, decibels, linear, strain
-from honor.policies.q_network.scoring import (
+from honor._core import (
     FAILING_DB,
     FAMILIAR_FACTOR,
     FAMILIAR_MARGIN_DB,
@@ -16,6 +10,12 @@ from honor.policies.q_network.scoring import (
     PING_PONG_PRICE,
     RESCUE_LEAD_DB,
 )
+from honor.cells import Road
+from honor.errors import InputError
+from honor.policies.matching import LAST_RESORT, Floats, Indices, Mask, MatchingPolicy, floored
+from honor.policies.model_file import Model
+from honor.policies.q_network.crowd import Crowd
+from honor.policies.q_network.features import CANDIDATES, NOISE, decibels, linear, strain
 from honor.policies.q_network.tracks import MID, SLOW, Tracker, Tracks
 from honor.policy import Policy
 from honor.snapshot import Snapshot

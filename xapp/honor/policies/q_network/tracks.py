@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from honor._core import Memory
 from honor.policies.matching import Floats, Indices, floored
-from honor.policies.memory import Memory
 from honor.policies.q_network.history import LOSSY_DB
 from honor.snapshot import SINR_FLOOR_DB, Snapshot
 
@@ -84,9 +84,9 @@ class Tracker:
         self._tracks = Tracks.blank(0, 0)
 
     def update(self, snapshot: Snapshot, sinr_db: Floats, serving: Indices) -> Tracks:
-        recalled, stored = self._memory.recall(snapshot), self._widened(sinr_db.shape[1])
-        tracks = stored.rows(recalled.rows).advanced(sinr_db, serving, recalled.elapsed_s)
-        absent = recalled.absent
+        rows, elapsed_s, absent = self._memory.recall(snapshot)
+        stored = self._widened(sinr_db.shape[1])
+        tracks = stored.rows(rows).advanced(sinr_db, serving, elapsed_s)
         self._tracks = tracks.followed_by(stored.rows(absent)) if len(absent) else tracks
         return tracks
 

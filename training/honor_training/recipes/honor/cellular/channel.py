@@ -38,7 +38,7 @@ class Channel:
         self.cell = _numbered(episodes, conditions)
 
         def weight(filter_k: float) -> float:
-            return float(A3Settings(filter_k=filter_k).filter_weight(np.array(TICK_S)))
+            return A3Settings(filter_k=filter_k).filter_weight(TICK_S)
 
         weights = [
             (weight(c.filter_k), weight(c.quality_filter_k), weight(rule.filter_k), MONITOR_WEIGHT)

@@ -43,8 +43,7 @@ class Reporting:
         self.latest = np.full((count, 3, COLUMNS), np.nan, dtype=np.float32)
         """Each link's level and quality, and when they were measured."""
         self.news, self.event = np.zeros((2, count), dtype=np.bool_)
-        self._state = np.full((history.NUMBERS, count, COLUMNS), np.nan, dtype=np.float32)
-        self.state = self._state.swapaxes(0, 1)
+        self.state = np.full((count, COLUMNS, history.NUMBERS), np.nan)
 
     def advance(self, tick: int) -> Indices:
         """The rows that are decided for now: at the end of a slot, or on any event report."""
@@ -95,9 +94,9 @@ class Reporting:
         stale = age_s > recent_s(self._period_s[ue])[:, None]
         level_db[stale] = quality_db[stale] = np.nan
         heard = history.Heard(level_db, quality_db, age_s, rows.serving[at], self.event[at])
-        self._state[:, at] = state = history.advance(self._state.take(at, axis=1), heard, now_s)
-        asked = in_question(heard)
-        at, ue, heard, state = at[asked], ue[asked], heard.take(asked), state.take(asked, axis=1)
+        history.advance(state := self.state[at], heard, now_s)
+        self.state[at], asked = state, in_question(level_db, heard.serving)
+        at, ue, heard, state = at[asked], ue[asked], heard.take(asked), state[asked]
 
         # A handover under way counts on both its cells.
         own, ues = slice(rows.ues), np.arange(rows.ues)

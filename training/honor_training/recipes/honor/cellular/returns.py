@@ -12,7 +12,7 @@ import numpy as np
 
 from honor.policies.model_file import Radio
 from honor.policies.q_network.features import CELLULAR_CANDIDATES, FEATURES
-from honor.policies.q_network.scoring import HEADS, Network, Scored, q_scores
+from honor.policies.q_network.scoring import HEADS, Network, Pricing, Scored, q_scores
 from honor.reports import Indices
 from honor_training.datasets.drives import COLUMNS, TICK_S, Drives
 from honor_training.recipes.honor.cellular import connections
@@ -54,7 +54,7 @@ class _Forks:
 
     def open(self, news: News, scored: Scored, greedy: Indices) -> None:
         real = np.flatnonzero(news.rows < self._ues)
-        candidates, ue = scored.pairs.candidates[real], news.rows[real]
+        candidates, ue = scored.candidates[real], news.rows[real]
         self._costs[ue] = np.nan
         self._costs[ue[:, None], candidates] = scored.costs[real]
         at = real[:, None], candidates
@@ -71,7 +71,7 @@ class _Forks:
         self._replay.copy(ue[drawn], self._ues + fork)
         self._replay.command(self._ues + fork, candidates[drawn, pick], news.tick)
         self._ends[fork] = news.tick + round(HORIZON_S / TICK_S)
-        self._features[fork], self._prices[fork] = scored.pairs.features[row], scored.prices[row]
+        self._features[fork], self._prices[fork] = scored.features[row], scored.prices[row]
         self._picks[fork, 0] = (candidates[drawn] == greedy[row, None]).argmax(axis=1)
         self._picks[fork, 1], self._regret[fork] = pick, regret[drawn, pick]
 
@@ -127,7 +127,7 @@ def experience(
         if tick % 2:
             forks.close(tick)
         if news := replay.news(tick):
-            scored = q_scores(network, radio, news.links)
+            scored = q_scores(network, Pricing(radio, 1), news.links)
             greedy = chosen(news, scored.scores)
             forks.open(news, scored, greedy)
             replay.command(news.rows, greedy, tick)

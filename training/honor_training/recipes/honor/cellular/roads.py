@@ -8,7 +8,7 @@ import numpy as np
 from honor.policies.a3 import A3Settings, a3_scores
 from honor.policies.matching import lead_db
 from honor.policies.model_file import Prices, Radio
-from honor.policies.q_network.scoring import Network, q_scores, untrusted
+from honor.policies.q_network.scoring import Network, Pricing, q_scores
 from honor.policies.threshold import threshold_scores
 from honor.reports import Floats, Indices, Mask
 from honor_training.datasets.drives import COLUMNS, LEVEL, TICK_S, Drives
@@ -103,14 +103,14 @@ def learned(replay: Replay, network: Network, radio: Radio, care: float) -> Poli
 
     def scores(news: News) -> tuple[Floats, Mask | bool]:
         heard, at = news.links.heard, news.rows
-        scored = q_scores(network, radio, news.links, care)
-        own, waited_s = state[at], (news.tick - last[at])[:, None] * TICK_S
+        scored = q_scores(network, Pricing(radio, care), news.links)
+        own, waited_s = state[at], (news.tick - last[at]) * TICK_S
         own[rows.arrived[at] > last[at], :, 1] = np.nan
         by_a3 = a3_scores(rule, own, heard.level_db, waited_s, waited_s, heard.serving)
         lead = lead_db(heard.level_db, heard.serving)
         by_a3 = np.where(heard.event[:, None] & (lead > 0), lead, by_a3)
         state[at], last[at] = own, news.tick
-        left = np.any(list(untrusted(scored, news.links, radio).values()), axis=0)
+        left = scored.doubts > 0
         return np.where(left[:, None], by_a3, scored.scores), left
 
     return scores

@@ -43,7 +43,7 @@ class _Forks:
     ) -> None:
         """`cells` counts each road's. The vehicles that are priced together are a group."""
         self.age, self._roads, self._scored = 0, len(cells), scored
-        crowd, candidates = slot.crowd, scored.pairs.candidates
+        crowd, candidates = slot.crowd, scored.candidates
         scores = np.tile(scored.scores, (FORKS, 1, 1))
         # Fork 0 is greedy and fork 1 stays. Fork 2 is the rule's: vehicles that share a fading RSU
         # gain only by leaving it together. The rest push one vehicle each to a likely other cell,
@@ -92,7 +92,7 @@ class _Forks:
             self._returns[..., 1:3] += weight * self._by_group(costs.reshape(FORKS, -1, 2))
 
     def close(self, slot: Slot, scored: Scored) -> Samples:
-        rows, candidates = slot.crowd.rows, scored.pairs.candidates
+        rows, candidates = slot.crowd.rows, scored.candidates
         scores = np.full((FORKS, *scored.scores.shape), -LAST_RESORT, dtype=np.float32)
         moving = candidates != self._serving[..., None]
         scores[:, rows[:, None], candidates] = scored.staying_q - moving
@@ -110,7 +110,7 @@ class _Forks:
             self._scored.prices[self._first[kept]],
             self._returns[:, kept].transpose(1, 0, 2).astype(np.float32),
             self._regret[:, kept].T.astype(np.float32),
-            self._scored.pairs.features[kept_rows],
+            self._scored.features[kept_rows],
             self._picks.T[kept_rows],
         )
 

@@ -70,7 +70,7 @@ class RsuRoads(Roads[Episode]):
             seen, load = steering.History(), []
             for batch in batches(sample(episodes, self.survey_rows // 2, rng)):
                 for links in map(seen.links, drive(batch, None)):
-                    best_db.append(np.fmax.reduce(links.state[history.MID], axis=1))
+                    best_db.append(np.fmax.reduce(links.state[..., history.MID], axis=1))
                     load.append(load_of(links))
                     most_ues = max(most_ues, int(links.others.max()) + 1)
             loads.append((episodes[0].road.capacity > 1, np.concatenate(load).mean(), name))

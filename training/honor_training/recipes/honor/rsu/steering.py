@@ -11,7 +11,7 @@ from honor.policies.matching import Floats, Indices
 from honor.policies.model_file import Model, Radio
 from honor.policies.q_network import format_1, history
 from honor.policies.q_network.features import Links
-from honor.policies.q_network.scoring import Network, Scored, q_scores, untrusted
+from honor.policies.q_network.scoring import Network, Pricing, Scored, q_scores
 from honor.policies.threshold import threshold_scores
 from honor_training.recipes.honor.rsu.replay import Slot, Steering, matched, matched_with_fallback
 
@@ -48,12 +48,10 @@ class A3:
         return self._scores(self._memory.recall(slot), slot)
 
     def _scores(self, state: Floats, slot: Slot) -> Floats:
-        waited_s = slot.slot_s
+        waited_s = np.full(len(state), slot.slot_s)
         state[slot.moved, :, 1] = np.nan
         serving = slot.crowd.serving
-        return a3_scores(
-            self._settings, state, slot.sinr_db, slot.gap_s[:, None], waited_s, serving
-        )
+        return a3_scores(self._settings, state, slot.sinr_db, slot.gap_s, waited_s, serving)
 
     def __call__(self, slot: Slot) -> Indices:
         with self._memory.hiding_unmeasured(slot) as state:
@@ -86,25 +84,20 @@ class History:
         columns, never = np.arange(level_db.shape[1]), np.zeros(len(level_db), dtype=np.bool_)
         age_s = np.where(np.isnan(level_db), np.nan, slot.age_s[:, None])
         heard = history.Heard(level_db, np.full_like(level_db, np.nan), age_s, crowd.serving, never)
-        before = np.ascontiguousarray(self._memory.recall(slot).transpose(2, 0, 1))
-        state = history.advance(before, heard, slot.now_s)
-        self._memory.state = state.transpose(1, 2, 0)
+        history.advance(state := self._memory.recall(slot), heard, slot.now_s)
         cell = crowd.road[:, None] * len(columns) + columns
         others = crowd.load - (columns == crowd.serving[:, None])
         return Links(heard, state, slot.now_s, cell, others, crowd.capacity, slot.period_s, never)
 
 
 class Learned:
-    def __init__(self, network: Network, radio: Radio, care: float = 1, fallback: bool = True):
-        self._network, self._radio, self._care = network, radio, care
-        self._history, self._fallback = History(), A3() if fallback else None
+    def __init__(self, network: Network, radio: Radio, care: float = 1) -> None:
+        self._network, self._pricing = network, Pricing(radio, care)
+        self._history, self._fallback = History(), A3()
 
     def decided(self, slot: Slot) -> tuple[Indices, Scored]:
-        links = self._history.links(slot)
-        scored = q_scores(self._network, self._radio, links, self._care)
-        if self._fallback is None:
-            return matched(slot, scored.scores), scored
-        left = np.any(list(untrusted(scored, links, self._radio).values()), axis=0)
+        scored = q_scores(self._network, self._pricing, self._history.links(slot))
+        left = scored.doubts > 0
         return matched_with_fallback(slot, scored.scores, left, self._fallback.scores(slot)), scored
 
     def __call__(self, slot: Slot) -> Indices:

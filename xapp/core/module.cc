@@ -1,0 +1,39 @@
+// `honor._core`: the loops that every report passes through. `_core.pyi` describes each function.
+#define HONOR_IMPORTS_NUMPY
+#include "arrays.h"
+
+namespace honor
+{
+void BindReports(nb::module_&);
+void BindUes(nb::module_&);
+void BindLatest(nb::module_&);
+void BindMeter(nb::module_&);
+void BindMemory(nb::module_&);
+void BindA3(nb::module_&);
+void BindHistory(nb::module_&);
+void BindFeatures(nb::module_&);
+void BindScoring(nb::module_&);
+} // namespace honor
+
+NB_MODULE(_core, module)
+{
+    if (PyArray_ImportNumPyAPI() < 0)
+    {
+        throw nb::python_error();
+    }
+    // A worker process may end while it still holds a policy.
+    nb::set_leak_warnings(false);
+    using namespace honor;
+    for (const auto bind : {BindReports,
+                            BindUes,
+                            BindLatest,
+                            BindMeter,
+                            BindMemory,
+                            BindA3,
+                            BindHistory,
+                            BindFeatures,
+                            BindScoring})
+    {
+        bind(module);
+    }
+}

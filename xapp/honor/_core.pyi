@@ -1,0 +1,189 @@
+"""The loops that every report passes through, compiled from `xapp/core/`.
+
+An argument of the type `object` is the Python object that its name says, such as `Reports`.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.floating]
+_Ids: TypeAlias = NDArray[np.int64]
+_Indices: TypeAlias = NDArray[np.intp]
+_Mask: TypeAlias = NDArray[np.bool_]
+_Fields: TypeAlias = tuple[NDArray[Any], ...]
+
+# reports.cc
+
+def levels(values: _Floats, /) -> tuple[_Indices, _Floats]:
+    """`Reports.level_quantity` and `level_db`."""
+
+def count_cells(cells: _Ids, /) -> dict[int, int]:
+    """How often each cell stands in these rows."""
+
+# ues.cc
+
+OVERDUE_PERIODS: float
+JUMP_DB: float
+
+def take_routine(
+    arrays: object, indices: dict[int, int], snapshot: object, now_s: float, least_gap_s: float, /
+) -> tuple[_Indices, list[int]]:
+    """Takes the reports that are a UE's only news, and show no more than that it is still there.
+
+    Returns each report's index in `arrays`, and the rows that it has left.
+    """
+
+def unheard(arrays: object, heard: _Indices, /) -> list[int]:
+    """The indices of the connected UEs that are not among `heard`."""
+
+# latest.cc
+
+DELAY_S: float
+MAX_AGE_S: float
+
+def merged(
+    known: object,
+    known_indices: _Indices,
+    arrived: object,
+    update: object,
+    connected: object,
+    periods_s: _Floats,
+    /,
+) -> _Fields | None:
+    """The fields of what is known now, or `None` if that is just what has arrived."""
+
+def unmeasured(reports: object, /) -> list[int]:
+    """The UEs without a level of their own cell."""
+
+# meter.cc
+
+def totals(scalars: _Floats, /) -> tuple[float, int, int, int, bool]:
+    """The latencies' sum and count, the packets sent and delivered, and whether there is a rate."""
+
+def stays(
+    counted: _Ids, seen_s: _Floats, heard: _Indices, slot_s: float, /
+) -> dict[tuple[int, int], int]:
+    """How many of the `heard` were there after one slot and up to another. Advances `counted`."""
+
+# memory.cc
+
+ABSENCE_S: float
+
+class Memory:
+    """Lines up what a policy remembers of each UE with the rows of the next Snapshot.
+
+    The Controller says who is who. A UE starts afresh when its level's quantity changes.
+    """
+
+    def __init__(self, slot_s: float, /) -> None: ...
+    def recall(self, snapshot: object, /) -> tuple[_Indices, _Floats, _Indices]:
+        """Each row's row in what was stored, or -1; the time between the UE's last two reports, or
+        0 if it has no new one with its own cell; and the stored rows of UEs that may yet return.
+
+        Store those again, after the Snapshot's rows.
+        """
+
+class LinkMemory:
+    """Remembers a few numbers for each UE and cell, while the UE goes on measuring that cell."""
+
+    def __init__(self, slot_s: float, numbers: int, /) -> None: ...
+    def recall(self, snapshot: object, /) -> tuple[_Floats, _Floats, _Ids]:
+        """What was stored, shaped like the reports' cells and NaN for a new link; the time since
+        each UE's last report; and the cell that served it then.
+
+        The first is also what is stored from now on, so change it in place. The next call may too.
+        """
+
+# a3.cc
+
+LAST_RESORT: float
+A3_NUMBERS: int
+
+def filter_weight(filter_k: float, elapsed_s: float, /) -> float:
+    """TS 38.331 5.5.3.2's a, for samples that are `elapsed_s` apart."""
+
+def a3_scores(
+    settings: object,
+    state: _Floats,
+    level_db: _Floats,
+    elapsed_s: _Floats,
+    waited_s: _Floats,
+    serving: _Indices,
+    /,
+) -> _Floats:
+    """Advances `state` in place: for each link its filtered level, and for how long it has led.
+
+    Both are NaN for a link that has none. For each UE, `elapsed_s` is the time between its last two
+    measurements, and `waited_s` that since the last call.
+    """
+
+def a3_of_snapshot(
+    settings: object,
+    memory: LinkMemory,
+    snapshot: object,
+    waited_s: float,
+    follows_every_event: bool,
+    /,
+) -> _Floats:
+    """`a3_scores`, for partial reports and event reports too."""
+
+def is_tempted(scores: _Floats, /) -> bool:
+    """Whether any score lies above its row's first. Raises ValueError if that is not finite."""
+
+# history.cc
+
+MID: int
+NUMBERS: int
+LOSSY_DB: float
+RSRQ_TO_SINR_DB: float
+
+def advance(state: _Floats, heard: object, now_s: float, /, rows: _Indices | None = None) -> None:
+    """Takes these measurements into `state`. One that it has already taken changes nothing."""
+
+def by_snr(reports: object, /) -> bool:
+    """Whether most of the UEs whose own cell is measured report an SNR."""
+
+def heard_of(reports: object, /) -> tuple[_Fields, _Mask]:
+    """The fields of `Heard`, and whether each UE's quality comes from RSRQ."""
+
+def sharing(cells: _Ids, unseen: Mapping[int, int], /) -> tuple[_Indices, _Indices]:
+    """`Links.cell` and `others`. `unseen` counts each cell's UEs that have no row."""
+
+# features.cc
+
+CANDIDATES: int
+CELLULAR_CANDIDATES: int
+NOISE: float
+STRAIN_SINR: float
+
+def pair_features(links: object, rsus: bool, /) -> tuple[_Indices, _Floats]:
+    """`Scored.candidates` and `features`."""
+
+# scoring.cc
+
+PING_PONG_PRICE: float
+FAILING_DB: float
+PATIENCE_S: float
+RESCUE_LEAD_DB: float
+FAMILIAR_MARGIN_DB: float
+FAMILIAR_FACTOR: int
+
+def load_of(links: object, /) -> _Floats:
+    """Per UE, the mean number of UEs on the cells that it hears."""
+
+class Pricing:
+    """One `Radio` of a model's card. `care` scales every price but the handover's."""
+
+    def __init__(self, radio: object, care: float, /) -> None: ...
+    @property
+    def rsus(self) -> bool: ...
+    def prices_at(self, load: _Floats, shared: _Mask, /) -> _Floats:
+        """UEs by `HEADS`. Between the loads that were trained, the logarithms are interpolated."""
+
+    def score(
+        self, links: object, candidates: _Indices, costs: _Floats, /
+    ) -> tuple[_Floats, _Floats, _Floats, NDArray[np.int8]]:
+        """`Scored.scores`, `prices`, `staying_q` and `doubts`."""
