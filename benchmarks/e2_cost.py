@@ -8,7 +8,6 @@ from honor.cells import simulated_cell
 from honor.e2 import e2ap, kpm
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import open_dialect
-from honor.e2.dialects.kpm_rows import read_together
 from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
 from honor.e2.node import Node
 from honor.snapshot import VehicleReport, wire_latency_ms, wire_sinr_db
@@ -42,10 +41,8 @@ def encoded_slots(rsus, vehicles, named):
 
 def ours(pdus):
     slot = SlotReports()
-    nodes = [node for node, _ in pdus]
-    parts = [node.open(e2ap.decode(pdu)) for node, pdu in pdus]
-    for node, part, rows in zip(nodes, parts, read_together(nodes, parts), strict=True):
-        slot.add(node, node.finish(part, rows))
+    for node, pdu in pdus:
+        slot.add(node, node.finish(node.open(e2ap.decode(pdu))))
     slot.snapshot(0)
 
 

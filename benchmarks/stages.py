@@ -38,7 +38,6 @@ if __name__ == "__main__":
     }
     if os.environ.get("ALL_STAGES"):  # On a small road the timers themselves would show.
         stages["reports"] += [(RrcSource, "poll")]
-        stages["of these, KPM octets to arrays"] = [(source, "read_together")]
         stages["controls"] += [(Controls, "send"), (Controls, "learn_ids")]
         stages["RMR frames"] = [(_Connection, "buffer_updated")]
         stages["metrics and page"] = [(Xapp, "_stepped")]

@@ -1,57 +1,51 @@
-"""RRC message copies that are read by their shape give what asn1tools gives, whatever the bytes."""
+"""RRC message copies that compiled code reads give what asn1tools gives, whatever the bytes."""
 
 import random
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 
 from e2.test_fuzz import ROUNDS, mutations
 from e2.test_real_ran import UE, WITH_BEAMS, random_report
 from e2.wire import ROAD
-from honor.e2 import e2ap, rc, rrc
+from honor._core import copy_values, rrc_results
+from honor.e2 import e2ap, quick, rc, rrc
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import Indication, RequestId
 from honor.e2.levels import SCALES
-from honor.e2.rc import copies, reports
-from honor.e2.rrc import CellResult, MeasurementReport, shapes
+from honor.e2.rc import reports
+from honor.e2.rrc import CellResult, MeasurementReport
 from honor.reports import Report, ReportKind, Reports
-from honor.sources.rrc.arrays import Neighbours, reports_of
+from honor.sources.rrc.arrays import Neighbours
 
 
 def test_damaged_measurement_reports():
-    rng, held, expected = random.Random(0), [], []
+    rng, compiled = random.Random(0), 0
     seeds = [WITH_BEAMS, *(rrc.encode(random_report(rng)) for _ in range(5))]
     seeds.append(rrc.encode(MeasurementReport(1, CellResult(1007, 1), (CellResult(1007, 2),))))
     for data in (each for seed in seeds for each in (seed, *mutations(seed, ROUNDS // 2))):
         try:
-            expected.append(shapes.Held.of(rrc.from_results(rrc.results_tree(data))))
+            expected = rrc.from_results(rrc.results_tree(data))
         except E2Error:
             with pytest.raises(E2Error):
-                shapes.hold(data)
+                rrc.decode_packed(data)
         else:
-            held.append(shapes.hold(data))
-    assert [each[:3] for each in held] == [each[:3] for each in expected]
-    assert shapes.numbers(held).tolist() == shapes.numbers(expected).tolist()
-    assert sum(each.shape is not None for each in held) > ROUNDS
+            assert (rrc.decode(data), rrc.decode_packed(data)) == (expected, rrc.packed(expected))
+            compiled += rrc_results(data) is not None
+    assert compiled > ROUNDS
 
 
 def test_damaged_copies():
-    values = {3: WITH_BEAMS, 4: reports.encode_ue_id(UE), 60001: 2**40, 60003: bytes(8)}
+    values = {3: WITH_BEAMS, 4: reports.encode_ue_id(UE), 60001: 2**40, 60002: -5, 60003: bytes(8)}
     copy = Indication(RequestId(1, 2), 3, 0, reports.encode_header(1), reports.encode_copy(values))
-    known = 0
+    compiled = 0
     for pdu in (e2ap.encode(copy), *mutations(e2ap.encode(copy), 3 * ROUNDS)):
-        if shape := copies.known_shape(pdu):
-            indication = e2ap.decode_generally(pdu, 2)
+        if (indication := quick.indication(pdu)) and (read := copy_values(indication.message)):
+            assert indication == e2ap.decode_generally(pdu, 2)
             tree = rc.SCHEMA.decode("E2SM-RC-IndicationMessage", indication.message)
-            read = {3: pdu[shape.rrc_message], 4: pdu[shape.ue_id], **shape.values(pdu)}
             assert read == reports.values_of(tree["formats"][1]["ranP-List"])
-            assert shape.function == indication.function
-            known += 1
-        else:
-            with suppress(E2Error):
-                copies.learn_shape(pdu)
-    assert known > ROUNDS / 4
+            compiled += 1
+    assert compiled > ROUNDS / 4
 
 
 def test_the_arrays_hold_what_each_report_says():
@@ -74,12 +68,12 @@ def test_the_arrays_hold_what_each_report_says():
             for field, q in enumerate(rrc.QUANTITIES.values(), 1)
         }
         vehicle, kind, rate = rng.randrange(99), rng.choice([*ReportKind]), rng.choice([None, 2.5])
-        held = shapes.hold(rrc.encode(report)) if rng.random() < 0.9 else shapes.Held.of(report)
+        *_, held = rrc.decode_packed(rrc.encode(report))
         measured.append((at_ms, vehicle, places[place], kind, held, rate, None))
         others = {"kind": kind, "age_s": (8 - at_ms) / 1000, "throughput_mbps": rate}
         expected.append(Report(vehicle, (ROAD[place],), **levels, **others))
     plain = Reports.of(sorted(expected, key=lambda report: (report.vehicle, -report.age_s)))
-    made = reports_of(measured, 8, neighbours)
+    made = neighbours.reports_of(measured, 8)
     assert made == plain
     assert made.cells.tolist() == plain.cells.tolist()
     assert made.cell_age_s.tobytes() == plain.cell_age_s.tobytes()

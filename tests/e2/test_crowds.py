@@ -1,24 +1,23 @@
-"""Reports that are read together give what asn1tools gives for each alone, whatever the bytes."""
+"""The compiled KPM reader gives what asn1tools gives, whatever the bytes."""
 
 import random
+from types import SimpleNamespace
 
-import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from e2.test_fuzz import ROUNDS, mutations
 from e2.wire import NOW_MS, ROAD, octets
 from honor.cells import TEST_PLMN, nci_of
-from honor.e2 import e2ap, kpm, profile, quick, quick_arrays
+from honor.e2 import e2ap, kpm, profile, quick
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Directory, NodeInfo
 from honor.e2.dialects import open_dialect
-from honor.e2.dialects.kpm_rows import read_together
 from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import gnb_ue_id
-from honor.reports import Reports
-from honor.sources.kpm.few import arrays_of_few
 from honor.sources.kpm.slot import SlotReports
 
 CELLS = ROAD[:6]
@@ -43,7 +42,6 @@ def nodes(road, **settings):
     ]
     for node in made:
         node.subscriptions(road)
-        node.vehicles.number_of(gnb_ue_id(0, TEST_PLMN))  # Else the order of reading numbers AMFs.
     return made
 
 
@@ -65,14 +63,13 @@ def some_record(rng):
 def some_message(rng, node, ids):
     def report():
         columns = None
-        if not node.terms.asked[0].cell or rng.random() < 0.5:
+        if not node.asked[0].cell or rng.random() < 0.5:
             heard = rng.sample(ROAD[:12], rng.choice([1, 4]))
             columns = [Column(name, cell) for name in (SNR, RSRP) for cell in heard]
             columns += [Column(SINR), Column(NUMBERED[1]), Column("other"), *map(Column, LINK)]
             columns += [Column(LINK[3], rng.choice(CELLS))]
-        row = [some_record(rng) for _ in columns or node.terms.asked]
-        if columns is None and rng.random() < 0.98:
-            row[-1] = None  # It has no secondary cell.
+            columns += [Column(profile.SECONDARY_CELL, cell) for cell in heard[1:3]]
+        row = [some_record(rng) for _ in columns or node.asked]
         period_ms = rng.choice([100, 1000, None if columns else 100])
         ue = some_ue(rng, ids, members if rng.random() < 0.9 else rng.randrange(8))
         return kpm.Report(ue, [row], columns and tuple(columns), period_ms)
@@ -81,42 +78,32 @@ def some_message(rng, node, ids):
     return kpm.encode_message([report() for _ in range(rng.randint(1, 6))])
 
 
-def slot_of(made, messages, together):
-    """What the slot shows, and how many of its messages were read together."""
-    opened = [
-        (made[place], made[place].open(m.Indication(m.RequestId(1, 1), 2, 1, HEADER, message)))
-        for place, message in messages
-    ]
-    found = read_together(*zip(*opened, strict=True)) if together else [None] * len(opened)
-    slot, refused = SlotReports(), []
-    for place, ((node, part), rows) in enumerate(zip(opened, found, strict=True)):
+def slot_of(made, messages):
+    """What the slot shows, and how many of its messages the compiled reader took."""
+    slot, refused, compiled = SlotReports(), [], 0
+    for number, (place, message) in enumerate(messages):
+        node, indication = made[place], m.Indication(m.RequestId(1, 1), 2, 1, HEADER, message)
         try:
-            slot.add(node, node.finish(part, rows))
+            slot.add(node, part := node.finish(node.open(indication)))
+            compiled += part.rows is not None
         except E2Error:
-            refused.append(place)
+            refused.append(number)
     snapshot = slot.snapshot(0)
     reports = snapshot.reports
-    few, usual = arrays_of_few(list(reports)), Reports.of(reports)
-    for name in Reports.__match_args__:
-        np.testing.assert_array_equal(getattr(few, name), getattr(usual, name), strict=True)
     width = (reports.cells >= 0).sum(axis=1).max(initial=1)
     arrays = reports.cells[:, :width].tolist(), (reports.cell_age_s[:, :width] == 0).tolist()
     ids = {vehicle: quick.ue_id(ue) for vehicle, ue in slot.ue_ids.items()}
     notes = [sorted(node.notes) for node in made]
-    shown = snapshot.cells, list(reports), arrays, ids, refused, notes
-    return shown, sum(map(bool, found))
+    return (snapshot.cells, list(reports), arrays, ids, refused, notes), compiled
 
 
-@pytest.fixture
-def compared(monkeypatch):
-    def compare(messages, road=(), **settings):
-        shown, in_arrays = slot_of(nodes(road, **settings), messages, together=True)
-        with monkeypatch.context() as patch:
-            patch.setattr(quick, "kpm_message", lambda data: None)
-            assert shown == slot_of(nodes(road, **settings), messages, together=False)[0]
-        return in_arrays
-
-    return compare
+def compared(messages, road=(), **settings):
+    shown, compiled = slot_of(nodes(road, **settings), messages)
+    plain = nodes(road, **settings)
+    for node in plain:
+        node._reader = SimpleNamespace(read=lambda cell, message: None)
+    assert (shown, 0) == slot_of(plain, messages)
+    return compiled
 
 
 @pytest.mark.parametrize("ids", [40, 4000], ids=["listed twice", "listed once"])
@@ -125,28 +112,23 @@ def compared(monkeypatch):
     [((), {}), (CELLS[:3], {"sinr_unit": "ns-o-ran", "rsrp_unit": "dBm", "latency_unit": "us"})],
     ids=["named", "asked by label"],
 )
-def test_sound_messages(compared, road, settings, ids):
+def test_sound_messages(road, settings, ids):
     rng, made = random.Random(ids), nodes(road, **settings)
     messages = [(n % len(CELLS), some_message(rng, made[0], ids)) for n in range(30)]
-    assert compared(messages, road, **settings) >= 27
+    assert compared(messages, road, **settings) == 30
 
 
 @pytest.mark.parametrize("road", [(), CELLS[:3]], ids=["named", "asked by label"])
-def test_damaged_messages(compared, monkeypatch, road):
-    monkeypatch.setattr(
-        "honor.e2.ue.Vehicles.number_in", lambda _, amf, id_: hash(amf) % 99 << 40 | id_
-    )
+def test_damaged_messages(road):
     rng, made = random.Random(1), nodes(road)
     seeds = sorted((some_message(rng, made[0], 4000) for _ in range(12)), key=len)[:4]
     damaged = [each for seed in seeds for each in (seed, *mutations(seed, ROUNDS // 3))]
-    for each in damaged:
-        assert (read := quick.kpm_message(each)) is None or read == kpm.decode_message(each)
     messages = [(n % len(CELLS), each) for n, each in enumerate(damaged)]
     in_arrays = sum(compared(messages[at : at + 101], road) for at in range(0, len(damaged), 101))
     assert len(damaged) / 10 < in_arrays < len(damaged) * 0.9
 
 
-def test_a_message_in_fragments_and_messages_with_nothing_in_them(compared):
+def test_a_message_in_fragments_and_messages_with_nothing_in_them():
     columns = tuple(Column(SNR, cell) for cell in ROAD[:10])
     reports = [kpm.Report(gnb_ue_id(n, TEST_PLMN), [[n] * 10], columns, 100) for n in range(70)]
     long = kpm.encode_message(reports)
@@ -157,17 +139,17 @@ def test_a_message_in_fragments_and_messages_with_nothing_in_them(compared):
     assert compared([(0, b"\x40")] * 30) == 0
 
 
-@pytest.mark.parametrize("name", ["3", "3-no-names", "3-over-16k"])
+@pytest.mark.parametrize(
+    "name", ["kpm3-message-3", "kpm3-message-3-over-16k", "kpm4-message-3-cell-labels"]
+)
 def test_another_encoders_messages(name):
-    messages = [octets(f"kpm3-message-{name}"), octets("kpm4-message-3-cell-labels")]
-    items, plain = (
-        quick_arrays.read(messages),
-        [r for one in messages for r in kpm.decode_message(one)],
-    )
-    assert items.is_read.all()
-    assert [*map(quick.ue_id, items.ue_octets)] == [report.ue for report in plain]
-    for records, count, report in zip(items.records, items.counts, plain, strict=True):
-        np.testing.assert_array_equal(records[:count], np.array(report.rows[0], dtype=float))
+    assert compared([(0, octets(name))]) == 1
+
+
+@given(st.floats(allow_nan=False) | st.floats(-201, 201))
+def test_every_real(value):
+    report = kpm.Report(gnb_ue_id(1, TEST_PLMN), [[value] * 2], (Column(SNR), Column(LINK[0])))
+    compared([(0, kpm.encode_message([report]))])
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from e2.test_decode_command import decode
 from e2.test_fuzz import ROUNDS, mutations
+from honor._core import copy_values, rrc_results
 from honor.cells import TEST_PLMN, nci_of, nr_cgi
 from honor.e2 import e2ap, rc, rrc
 from honor.e2.codec import E2Error
@@ -209,10 +210,10 @@ def test_damaged_reports_give_an_error_or_a_sound_value():
             read += bool(json.dumps(describe(damaged, "UL-DCCH-Message")))
     for data in with_asn1tools:
         assert rrc.decode(data) == rrc.from_results(rrc.results_tree(data))
-    assert sum(bool(rrc.quick.read(data)) for data in with_asn1tools) > ROUNDS
+    assert sum(bool(rrc_results(data)) for data in with_asn1tools) > ROUNDS
     for seed in (COPY, TABLE, reports.encode_ue_information(UE, {202: 0})):
         for damaged in mutations(seed):
-            if (values := reports.quick_copy(damaged)) is not None:
+            if (values := copy_values(damaged)) is not None:
                 tree = rc.SCHEMA.decode("E2SM-RC-IndicationMessage", damaged)
                 assert values == reports.values_of(tree["formats"][1]["ranP-List"])
                 quick += 1

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from e2.wire import NOW_MS, ROAD, Link, octets
 from honor.cells import TEST_PLMN, nr_cgi
-from honor.e2 import kpm, quick, rc
+from honor.e2 import kpm, rc
 from honor.e2.codec import E2Error, Schema, to_cgi
 from honor.e2.kpm import Column, Report
 from honor.e2.node import Node
@@ -76,7 +76,6 @@ def test_a_name_may_hold_an_underscore():
 def test_every_real_survives(value):
     written = kpm.encode_message([Report(None, [[value]], None, 100)])
     assert kpm.decode_message(written)[0].rows == [[value]]
-    assert quick.kpm_message(written) in (None, kpm.decode_message(written))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +83,7 @@ def test_every_real_survives(value):
 )
 def test_each_byte_form_of_a_real_is_the_same_value(real):
     written = bytes.fromhex(f"040000000120{real}0063")
-    assert (quick.kpm_message(written) or kpm.decode_message(written))[0].rows == [[255.0]]
+    assert kpm.decode_message(written)[0].rows == [[255.0]]
 
 
 def test_a_cell_identity_keeps_all_36_bits():

@@ -4,7 +4,7 @@ import json
 from functools import cache
 
 from honor.cells import simulated_cell
-from honor.e2 import e2ap
+from honor.e2 import e2ap, quick
 from honor.e2.dialect import NodeInfo
 from honor.e2.dialects import open_dialect
 from honor.e2.e2ap.messages import RequestId, SubscriptionRequest
@@ -58,7 +58,7 @@ class Link:
     def slot(self, pdus):
         slot = SlotReports()
         for pdu in pdus:
-            slot.add(self.dialect, self.dialect.read(e2ap.decode(pdu)))
+            slot.add(self.dialect, part_of(self.dialect, e2ap.decode(pdu)))
         return slot
 
     def seen(self, *reports):
@@ -70,3 +70,11 @@ class Link:
             for control in self.dialect.controls(ue, source, target)
         ]
         return [self.node.command(e2ap.decode(pdu)) for pdu in pdus]
+
+
+def part_of(dialect, indication):
+    """With its reports and UE ids decoded, whichever way they were read."""
+    part = dialect.finish(dialect.open(indication))
+    part.decoded = tuple(part.reports_of(part.ue_ids))
+    part.ue_ids = {vehicle: quick.ue_id(ue) for vehicle, ue in part.ue_ids.items()}
+    return part

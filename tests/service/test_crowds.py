@@ -1,13 +1,15 @@
-"""A crowd, whose reports stay in arrays, is steered as each of its UEs would be alone."""
+"""A crowd, whose reports stay in arrays, is steered as if asn1tools had read them."""
 
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from bench import Bench, burst, targets
 from honor.cells import simulated_cell
-from honor.e2.dialects import kpm_rows
+from honor.e2.dialects import standard
+from honor.e2.ue import UeId
 from honor.reports import Report
 from honor.service.a1.preference_type import TrafficSteeringPreference
 from honor.snapshot import Snapshot
@@ -27,8 +29,9 @@ async def test_its_controls_are_the_same_octets(monkeypatch):
 
     together, held = await controls()
     assert (len(together) > 30, held) == (True, {bytes})
-    monkeypatch.setattr(kpm_rows, "LEAST_OCTETS", 10**9)
-    assert (await controls())[0] == together
+    unable = SimpleNamespace(read=lambda cell, message: None)
+    monkeypatch.setattr(standard, "KpmReader", lambda *terms: unable)
+    assert await controls() == (together, {UeId})
 
 
 @pytest.mark.parametrize(

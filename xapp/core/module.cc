@@ -13,6 +13,10 @@ void BindA3(nb::module_&);
 void BindHistory(nb::module_&);
 void BindFeatures(nb::module_&);
 void BindScoring(nb::module_&);
+void BindRmr(nb::module_&);
+void BindE2ap(nb::module_&);
+void BindKpm(nb::module_&);
+void BindRrc(nb::module_&);
 } // namespace honor
 
 NB_MODULE(_core, module)
@@ -32,7 +36,11 @@ NB_MODULE(_core, module)
                             BindA3,
                             BindHistory,
                             BindFeatures,
-                            BindScoring})
+                            BindScoring,
+                            BindRmr,
+                            BindE2ap,
+                            BindKpm,
+                            BindRrc})
     {
         bind(module);
     }

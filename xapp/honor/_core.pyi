@@ -3,12 +3,13 @@
 An argument of the type `object` is the Python object that its name says, such as `Reports`.
 """
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+_T = TypeVar("_T")
 _Floats: TypeAlias = NDArray[np.floating]
 _Ids: TypeAlias = NDArray[np.int64]
 _Indices: TypeAlias = NDArray[np.intp]
@@ -187,3 +188,62 @@ class Pricing:
         self, links: object, candidates: _Indices, costs: _Floats, /
     ) -> tuple[_Floats, _Floats, _Floats, NDArray[np.int8]]:
         """`Scored.scores`, `prices`, `staying_q` and `doubts`."""
+
+# rmr.cc
+
+MAX_FRAME_BYTES: int
+
+class FrameCutter:
+    def feed(
+        self, kind: type[_T], origin: object, data: bytes | memoryview, /
+    ) -> tuple[list[_T], str]:
+        """The messages that are whole now, and what is wrong with the next, if anything is."""
+
+# e2ap.cc. Here and below, `None` means that asn1tools must decide.
+
+def indication(kind: type[_T], request_kind: type, pdu: bytes, /) -> _T | None:
+    """A report whose IEs stand in the standard's order."""
+
+def copy_values(message: bytes, /) -> dict[int, int | bytes] | None:
+    """The RAN parameters of an RC message copy, if all are short elements."""
+
+# kpm.cc
+
+class KpmRows:
+    """The UEs of one indication."""
+
+class KpmReader:
+    """Reads one node's messages of format 3.
+
+    `meanings` gives each name's field and the cell that the name holds, or 0. The fields count
+    through `QUANTITIES` and `SCALARS`, and the last marks a secondary cell. `asked` has the names
+    and labels of reports that name nothing. `limits` are the latency's units to a ms, its most ms
+    and the highest count. `number_of` gives the vehicle with a UE id.
+    """
+
+    def __init__(
+        self,
+        meanings: dict[str, tuple[int, int]],
+        asked: list[tuple[str, int]],
+        units: list[Any],
+        limits: tuple[float, float, float],
+        number_of: Callable[[bytes], int | None],
+        /,
+    ) -> None: ...
+    def read(self, cell: int, message: bytes, /) -> tuple[KpmRows, dict[int, bytes], int] | None:
+        """Also each vehicle's UE id, and a bit for each quantity that had an impossible value."""
+
+def joined_rows(parts: list[KpmRows], /) -> _Fields:
+    """The fields of `Reports`, ascending by vehicle. One that is listed twice has two rows."""
+
+# rrc.cc
+
+UNRESOLVED: int
+
+def rrc_results(message: bytes, /) -> tuple[int, int | None, bytes] | None:
+    """`honor.e2.rrc.Packed`, of a MeasurementReport without extensions."""
+
+def rrc_reports(
+    measured: list[Any], time_ms: int, neighbours: object, in_db: _Floats, /
+) -> tuple[_Fields, tuple[int, int, int]]:
+    """The fields of `Reports`, and by reason how many neighbours were no target."""

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
+from honor._core import KpmRows, joined_rows
 from honor.cells import Cell
 from honor.e2 import e2ap, f1, profile
 from honor.e2.codec import E2Error, boundary
@@ -20,10 +21,11 @@ from honor.e2.e2ap.messages import (
 )
 from honor.e2.kpm import Record
 from honor.e2.pcis import PciTable
+from honor.e2.quick import UeIdOrOctets
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
-from honor.e2.units import IN_DB
-from honor.reports import Report, Reports, Vehicle
+from honor.e2.units import UNITS
+from honor.reports import Report, Reports, Vehicle, among
 from honor.snapshot import MEASUREMENTS
 
 UE_REPORTS = "ues"
@@ -72,19 +74,6 @@ class Subscription:
     """Whether silence means that it is lost."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Block:
-    """The UEs of many indications that were read together."""
-
-    reports: Reports
-    vehicles: list[Vehicle]
-    ue_octets: list[bytes]
-
-
-Rows: TypeAlias = tuple[Block, int, int]
-"""One indication's, from a first row to before a last."""
-
-
 @dataclass(slots=True)
 class Part:
     """What one indication adds to its slot."""
@@ -94,15 +83,20 @@ class Part:
     cell: Cell | None
     """`None` from an anchor, whose reports have no serving cell either."""
     kind: str
-    reports: tuple[Report, ...] = ()
-    ue_ids: tuple[UeId, ...] = ()
-    """One for each report."""
     ue_count: int | None = None
     """How many UEs the cell reports in this slot, if this part tells."""
-    rows: Rows | None = None
-    """In place of `reports`, where many were read together."""
     unread: bytes | None = None
     """The message that holds its UEs, until they are read."""
+    ue_ids: Mapping[Vehicle, UeIdOrOctets] = field(default_factory=dict)
+    rows: KpmRows | None = None
+    decoded: tuple[Report, ...] = ()
+    """In place of `rows`, where asn1tools has read them."""
+
+    def reports_of(self, wanted: Container[Vehicle]) -> list[Report]:
+        if self.rows is None:
+            return [report for report in self.decoded if report.vehicle in wanted]
+        reports = Reports(*joined_rows([self.rows]))
+        return list(reports.take(among(reports.vehicle, wanted)))
 
 
 class RcControl(NamedTuple):
@@ -189,16 +183,13 @@ class KpmDialect(Dialect):
         if settings.has_report_feed:
             self.note(f"{self.name} reports by KPM, so `report_file` and `forwarder` are not used")
 
-    def read(self, indication: Indication) -> Part:
-        return self.finish(self.open(indication))
-
     def open(self, indication: Indication) -> Part:
-        """It may leave the UEs `unread`, so that they can be read together with others."""
+        """It may leave the UEs `unread`, in case the indication proves too old to read."""
         with boundary("not a valid report"):
             return self._read(indication)
 
-    def finish(self, part: Part, rows: Rows | None = None) -> Part:
-        """Reads what `open` has left, unless `rows` hold it already."""
+    def finish(self, part: Part) -> Part:
+        """Reads what `open` has left."""
         return part
 
     def note_impossible(self, field: str) -> None:
@@ -224,7 +215,7 @@ class KpmDialect(Dialect):
         latency_ms = None if latency is None else latency / self._latency_units_per_ms
         given: dict[str, Any] = {key: profile.valid_count(value) for key, value in values.items()}
         for key, records in levels.items():
-            in_db = IN_DB[self._units.get(key, "dB")]
+            in_db = UNITS[self._units.get(key, "dB")].in_db
             given[key] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
             if len(given[key]) < len(records):
                 self.note_impossible(key)

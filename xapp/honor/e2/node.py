@@ -12,6 +12,7 @@ from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column, Record
 from honor.e2.levels import SCALES
 from honor.e2.ue import gnb_ue_id
+from honor.e2.units import UNITS
 from honor.reports import QUANTITIES, Quantity, Report, Vehicle
 from honor.snapshot import MAX_REPORTED_CELLS, MEASUREMENTS, VehicleReport
 
@@ -224,7 +225,7 @@ def _strongest(report: Report, quantity: Quantity) -> dict[Cell, Record]:
     heard = {
         cell: valid
         for cell, value in getattr(report, quantity).items()
-        if (valid := profile.valid_level_db(value)) is not None
+        if (valid := UNITS["dB"].in_db(value)) is not None
     }
     ranked = sorted(heard, key=lambda cell: (cell not in report.serving, -heard[cell], cell))
     scale = SCALES.get(quantity)

@@ -58,10 +58,6 @@ MAX_COUNT = 2**32 - 1
 
 
 # Each of these fails for NaN too, so that nothing impossible reaches a decision.
-def valid_level_db(value: Record) -> float | None:
-    return float(value) if value is not None and abs(value) <= MAX_LEVEL_DB else None
-
-
 def valid_latency_ms(value: Record) -> float | None:
     return float(value) if value is not None and 0 <= value <= MAX_LATENCY_MS else None
 

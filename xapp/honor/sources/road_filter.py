@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from honor._core import count_cells
 from honor.cells import Cell
 from honor.events import Event
 from honor.reports import NO_CELL, Ids, Mask, Measurements, Reports
 from honor.snapshot import Snapshot
-
-_FEW = 500
 
 
 def within(
@@ -57,14 +56,8 @@ def _all_on(snapshot: Snapshot, road: frozenset[Cell], neighbours: Set[Cell]) ->
     reports = snapshot.reports
     if not (road.issuperset(snapshot.cells) and all(_concerns(e, road) for e in snapshot.events)):
         return False
-    if reports.cells.size < _FEW:
-        named = {*reports.cells.ravel().tolist(), *reports.serving.ravel().tolist()}
-        return named - road <= {NO_CELL}
-    return bool(
-        _among(reports.serving[:, 0], road).all()
-        and _among(reports.serving, road | {NO_CELL}).all()
-        and _among(reports.cells, road.union(neighbours, [NO_CELL])).all()
-    )
+    strays = count_cells(reports.cells).keys() - road
+    return road.issuperset(count_cells(reports.serving)) and (not strays or strays <= neighbours)
 
 
 def _concerns(event: Event, cells: Set[Cell]) -> bool:

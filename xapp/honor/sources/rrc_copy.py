@@ -4,16 +4,15 @@ import struct
 from dataclasses import replace
 from functools import lru_cache
 
+from honor._core import copy_values
 from honor.cells import Cell
-from honor.e2 import profile
+from honor.e2 import profile, rrc
 from honor.e2.codec import E2Error
 from honor.e2.dialects.rrc_copy import RrcDialect
 from honor.e2.e2ap.messages import Indication
 from honor.e2.pcis import Origin
 from honor.e2.rc import reports
-from honor.e2.rc.copies import Copy
 from honor.e2.rc.reports import Contexts, Trigger, Values
-from honor.e2.rrc import shapes
 from honor.e2.ue import UeId
 from honor.events import Event, EventKind
 from honor.reports import Vehicle
@@ -47,6 +46,12 @@ class RrcCopies:
 
     def take(self, indication: Indication) -> None:
         """Raises E2Error."""
+        if copy := copy_values(indication.message):  # Nearly every one, so with no step to spare
+            octets, ue_id = copy.get(reports.RRC_MESSAGE), copy.get(reports.UE_ID)
+            if isinstance(octets, bytes) and isinstance(ue_id, bytes):
+                own = copy if self._node.is_ours else None
+                self._measurement(_sender(self._node, ue_id), rrc.decode_packed(octets), own)
+                return
         message = reports.decode_message(indication.message)
         if isinstance(message, Contexts):
             self._learn(message)
@@ -57,27 +62,21 @@ class RrcCopies:
                 values = {id_: v for id_, v in values.items() if id_ not in profile.RC_PARAMETERS}
             if isinstance(octets := values.get(reports.RRC_MESSAGE), bytes):
                 sender = (_vehicle(self._node, item.ue), item.ue) if item.ue else None
-                self._measurement(sender, shapes.hold(octets), values)
+                self._measurement(sender, rrc.decode_packed(octets), values)
             elif item.ue:
                 self._event(reports.decode_header(indication.header), item.ue, values)
 
-    def take_known(self, pdu: bytes, shape: Copy) -> None:
-        """As `take`, for a PDU whose shape has been seen before."""
-        sender = _sender(self._node, pdu[shape.ue_id])
-        values = shape.values(pdu) if self._node.is_ours else None
-        self._measurement(sender, shapes.hold(pdu[shape.rrc_message]), values)
-
     def _measurement(
-        self, sender: tuple[Vehicle, UeId] | None, report: shapes.Held, values: Values | None
+        self, sender: tuple[Vehicle, UeId] | None, report: rrc.Packed, values: Values | None
     ) -> None:
         out = self._out
         if sender is None and self._node.settings.has_report_feed:
             return  # The file has it too, with its UE.
-        if (serving := out.serving_cell(report.serving_pci)) is None:
+        if (serving := out.serving_cell(report[1])) is None:
             return
         if sender:
             self.names_ues = True
-        elif not (sender := self._senders.sender(serving, report.meas_id, out.now)):
+        elif not (sender := self._senders.sender(serving, report[0], out.now)):
             out.drop("anonymous", _ANONYMOUS)
             return
         if not values:

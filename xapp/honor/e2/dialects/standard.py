@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 from math import ceil
 
+from honor._core import KpmReader
 from honor.cells import NCI_BITS, Cell, format_cell, nr_cgi
 from honor.e2 import kpm, profile, quick, rc
 from honor.e2.codec import E2Error, boundary
@@ -17,7 +17,6 @@ from honor.e2.dialect import (
     NodeInfo,
     Part,
     RcControl,
-    Rows,
     Subscription,
 )
 from honor.e2.e2ap.messages import Action, Indication
@@ -25,38 +24,20 @@ from honor.e2.functions import Styles, control_function, functions, monitor_func
 from honor.e2.kpm import Column, Record
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
-from honor.reports import QUANTITIES, Report, ReportKind
+from honor.e2.units import UNITS
+from honor.reports import NO_CELL, QUANTITIES, SCALARS, Report, ReportKind
 
 _CELLS_PER_SUBSCRIPTION = 8  # Two actions each, of E2AP's 16
 _MAX_CELLS = 127  # Two action ids each, of 255
 _NCI = "{nci}"
 SECONDARY = "secondary"
+_FIELDS = (*QUANTITIES, *SCALARS, SECONDARY)
 _PER_CELL = frozenset(quantity.value for quantity in QUANTITIES)
 _QUIET_HEARTBEATS = 3  # So many in a row span a whole period, whichever indication comes first.
 
 
 _Meaning = tuple[str, Cell | None]
 """Our field, and the cell that the measurement's name holds."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Terms:
-    """What a node's records mean. Nodes that agree share one object, and are read together."""
-
-    meanings: Mapping[str | int, _Meaning]
-    asked: tuple[Column, ...]
-    units: Mapping[str, str]
-    latency_units_per_ms: float
-
-
-@lru_cache(maxsize=256)
-def _terms(
-    meanings: frozenset[tuple[str | int, _Meaning]],
-    asked: tuple[Column, ...],
-    units: frozenset[tuple[str, str]],
-    latency_units_per_ms: float,
-) -> Terms:
-    return Terms(dict(meanings), asked, dict(units), latency_units_per_ms)
 
 
 class Standard(KpmDialect):
@@ -101,8 +82,18 @@ class Standard(KpmDialect):
         )
 
     def _ask_for(self, columns: tuple[Column, ...]) -> None:
-        meanings, units = frozenset(self._meanings.items()), frozenset(self._units.items())
-        self.terms = _terms(meanings, columns, units, self._latency_units_per_ms)
+        self.asked, number_of = columns, self.vehicles.number_of
+        self._reader = KpmReader(
+            {
+                name: (_FIELDS.index(field), cell or 0)
+                for name, (field, cell) in self._meanings.items()
+                if isinstance(name, str)
+            },
+            [(str(name), NO_CELL if cell is None else cell) for name, cell, _ in columns],
+            [UNITS[self._units.get(quantity, "dB")] for quantity in QUANTITIES],
+            (self._latency_units_per_ms, profile.MAX_LATENCY_MS, profile.MAX_COUNT),
+            lambda octets: number_of(quick.ue_id(octets)),
+        )
 
     def _announced_cells(self, node: NodeInfo) -> tuple[Cell, ...]:
         if cells := node.served_cells():
@@ -161,7 +152,7 @@ class Standard(KpmDialect):
         counts = tuple(Column(name) for name in self._counts)
         actions: list[list[Action]] = []
         for index, cell in enumerate(self.cells):
-            own = [Action(2 * index + 1, self._ue_action(self.terms.asked, cell, period_ms))]
+            own = [Action(2 * index + 1, self._ue_action(self.asked, cell, period_ms))]
             if counts:
                 heartbeat = kpm.ActionDefinition(kpm.NODE_STYLE, counts, period_ms, cell)
                 own.append(Action(2 * index + 2, kpm.encode_action(heartbeat)))
@@ -214,21 +205,26 @@ class Standard(KpmDialect):
         if self.settings.time_stamp == "arrival":
             time_ms = None
         if is_heartbeat:
-            return Part(time_ms, cell, HEARTBEAT, ue_count=self._ue_count(cell, indication))
+            return Part(time_ms, cell, HEARTBEAT, self._ue_count(cell, indication))
         self._heartbeats_since_ues[cell] = 0
-        return Part(time_ms, cell, UE_REPORTS, unread=indication.message)
+        return Part(time_ms, cell, UE_REPORTS, None, indication.message)
 
-    def finish(self, part: Part, rows: Rows | None = None) -> Part:
+    def finish(self, part: Part) -> Part:
         if part.unread is None or part.cell is None:
             return part
-        if rows:
-            part.rows, part.unread = rows, None
-            return part
+        message, part.unread = part.unread, None
         with boundary("not a valid report"):
-            reports = _decode(part.unread)
-            vehicles = [self._read_ue(part.cell, report) for report in reports]
-        ue_ids = tuple(report.ue for report in reports if report.ue)
-        return Part(part.time_ms, part.cell, UE_REPORTS, tuple(vehicles), ue_ids)
+            if read := self._reader.read(part.cell, message):
+                part.rows, part.ue_ids, impossible = read
+                for place, quantity in enumerate(QUANTITIES) if impossible else ():
+                    if impossible >> place & 1:
+                        self.note_impossible(quantity)
+                return part
+            items = kpm.decode_message(message)
+            part.decoded = tuple(self._read_ue(part.cell, item) for item in items)
+        pairs = zip(part.decoded, items, strict=True)
+        part.ue_ids = {report.vehicle: item.ue for report, item in pairs if item.ue}
+        return part
 
     def _ue_count(self, cell: Cell, heartbeat: Indication) -> int | None:
         count = _first_count(heartbeat.message)
@@ -243,7 +239,7 @@ class Standard(KpmDialect):
         if vehicle is None:
             form = report.ue.form if report.ue else "no UE"
             raise E2Error(f"{self.name} reports {form}, and a vehicle needs its AMF UE NGAP id")
-        columns, row = report.columns or self.terms.asked, _last_reliable(report)
+        columns, row = report.columns or self.asked, _last_reliable(report)
         if not row:
             self.note(f"{self.name} flags some reports as incomplete, and those are not used")
             return Report(vehicle, (cell,), kind=ReportKind.PARTIAL)
@@ -314,10 +310,6 @@ def _last_reliable(report: kpm.Report) -> Sequence[Record]:
     return next(filter(None, reversed(report.rows)), ())
 
 
-def _decode(message: bytes) -> list[kpm.Report]:
-    return quick.kpm_message(message) or kpm.decode_message(message)
-
-
 # The nodes of a road send the same few headers and heartbeats, so these are looked up.
 @lru_cache(maxsize=16)
 def _time_ms(header: bytes, version: kpm.Version | None) -> int | None:
@@ -325,9 +317,9 @@ def _time_ms(header: bytes, version: kpm.Version | None) -> int | None:
     return kpm.ntp_time_ms(stamp) if len(stamp) == 8 else None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def _first_count(message: bytes) -> int | None:
-    reports = _decode(message)
+    reports = kpm.decode_message(message)
     row = _last_reliable(reports[0]) if reports else ()
     count = row[0] if row else None
     return ceil(count) if count is not None and 0 <= count <= profile.MAX_COUNT else None

@@ -5,6 +5,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
+from honor._core import copy_values
 from honor.cells import Cell
 from honor.e2.codec import E2Error, Tree, from_cgi, present, to_cgi
 from honor.e2.kpm import format_of
@@ -133,7 +134,7 @@ def encode_ue_id(ue: UeId) -> bytes:
     return SCHEMA.encode("UEID", ue.tree)
 
 
-@lru_cache(maxsize=32_768)  # Every report of a UE holds the same octets.
+@lru_cache(maxsize=4096)  # Every report of a UE holds the same octets.
 def decode_ue_id(data: bytes) -> UeId:
     return UeId.of(SCHEMA.decode("UEID", data))
 
@@ -141,7 +142,7 @@ def decode_ue_id(data: bytes) -> UeId:
 def encode_copy(values: Values) -> bytes:
     """Format 1. A UE id is the parameter `UE_ID`."""
     elements = []
-    for id_, value in values.items():  # By hand, as `quick_copy` reads it.
+    for id_, value in values.items():  # By hand, as `copy_values` reads it.
         if isinstance(value, int):
             size = (max(value, ~value).bit_length() + 8) // 8
             kind, content = _INTEGER, value.to_bytes(size, signed=True)
@@ -189,7 +190,7 @@ def _parameters(values: Values) -> Tree:
 
 
 def decode_message(data: bytes) -> list[Item] | Contexts:
-    values = quick_copy(data)
+    values = copy_values(data)
     if values is None:
         tree = SCHEMA.decode("E2SM-RC-IndicationMessage", data)
         body = format_of(tree, "RC message", "format1", "format2", "format4")
@@ -211,34 +212,6 @@ def values_of(parameters: Tree) -> dict[int, int | bytes]:
         if kind in ("valueInt", "valueOctS"):
             values[parameter["ranParameter-ID"]] = value if kind == "valueInt" else bytes(value)
     return values
-
-
-def quick_copy(data: bytes) -> dict[int, int | bytes] | None:
-    """The hot path: a message copy of short elements. At anything else, asn1tools decides."""
-    places = copy_places(data, 0)
-    if places is None:
-        return None
-    return {
-        id_: int.from_bytes(data[place], signed=True) if is_integer else data[place]
-        for id_, (place, is_integer) in places.items()
-    }
-
-
-def copy_places(data: bytes, at: int) -> dict[int, tuple[slice, bool]] | None:
-    """Of a copy that runs to the end: each parameter's octets, and whether it is an integer."""
-    if len(data) < at + 3 or data[at] or data[at + 1]:
-        return None
-    places, count, at = {}, data[at + 2] + 1, at + 3
-    for _ in range(count):
-        if data[at : at + 1] not in (b"\x00", b"\x10"):  # An id of one octet, or of two
-            return None
-        kind_at = at + 2 + (data[at] >> 4)
-        kind, size = data[kind_at : kind_at + 2], int.from_bytes(data[kind_at + 2 : kind_at + 3])
-        if kind not in (_INTEGER, _OCTETS) or not 0 < size < 128:
-            return None
-        id_, at = int.from_bytes(data[at + 1 : kind_at]) + 1, kind_at + 3 + size
-        places[id_] = slice(kind_at + 3, at), kind == _INTEGER
-    return places if at == len(data) else None
 
 
 def _read_contexts(body: Tree) -> Contexts:

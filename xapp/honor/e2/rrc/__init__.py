@@ -1,10 +1,12 @@
 """The MeasurementReport of NR RRC (TS 38.331 5.5.5): what a UE says of the cells that it hears."""
 
-from typing import NamedTuple
+from struct import Struct
+from typing import NamedTuple, TypeAlias
 
+from honor._core import rrc_results
 from honor.e2.codec import E2Error, Schema, Tree
 from honor.e2.levels import MAX_CODE
-from honor.e2.rrc import quick
+from honor.e2.rrc import writing
 from honor.reports import Quantity
 
 SCHEMA = Schema("rrc", aligned=False)
@@ -13,6 +15,12 @@ MAX_NEIGHBOURS = 8
 MAX_OCTETS = 9000  # TS 38.323 4.3.1: the largest PDCP SDU
 QUANTITIES = {"rsrp": Quantity.RSRP, "rsrq": Quantity.RSRQ, "sinr": Quantity.SINR}
 """In the order of `CellResult`'s codes."""
+
+
+Packed: TypeAlias = tuple[int, int | None, bytes]
+"""A report's measurement id, its serving PCI, and each cell's `CellResult` as a `RESULT`."""
+RESULT = Struct("4h")
+_ABSENT = -1
 
 
 class CellResult(NamedTuple):
@@ -38,7 +46,7 @@ def encode(report: MeasurementReport) -> bytes:
         1 <= report.meas_id <= 64 and len(cells) <= 1 + MAX_NEIGHBOURS and all(map(_fits, cells))
     ):
         raise E2Error(f"cannot encode UL-DCCH-Message: {report} is out of range")
-    return quick.write(report.meas_id, cells)
+    return writing.write(report.meas_id, cells)
 
 
 def _fits(result: CellResult) -> bool:
@@ -55,11 +63,29 @@ def results_tree(data: bytes) -> Tree:
 
 
 def decode(data: bytes) -> MeasurementReport:
-    if len(data) <= MAX_OCTETS and (read := quick.read(data)):
-        serving, *neighbours = cells = [CellResult(*result) for result in read[1]]
-        if all((cell.pci or 0) < PCI_COUNT for cell in cells):
-            return MeasurementReport(read[0], serving, tuple(neighbours))
-    return from_results(results_tree(data))
+    if len(data) > MAX_OCTETS or not (read := rrc_results(data)):
+        return from_results(results_tree(data))
+    results = (
+        CellResult(*(None if n == _ABSENT else n for n in numbers))
+        for numbers in RESULT.iter_unpack(read[2])
+    )
+    return MeasurementReport(read[0], next(results), tuple(results))
+
+
+def decode_packed(data: bytes) -> Packed:
+    """As `decode`, for reports that are to be put in arrays."""
+    return (len(data) <= MAX_OCTETS and rrc_results(data)) or packed(decode(data))
+
+
+def packed(report: MeasurementReport) -> Packed:
+    """A file may hold any number. One that is out of range is left out."""
+    ends, results = (PCI_COUNT, *[MAX_CODE + 1] * 3), b""
+    for result in (report.serving, *report.neighbours):
+        pairs = zip(result, ends, strict=True)
+        results += RESULT.pack(
+            *(n if n is not None and 0 <= n < end else _ABSENT for n, end in pairs)
+        )
+    return report.meas_id, report.serving.pci, results
 
 
 def from_results(results: Tree) -> MeasurementReport:

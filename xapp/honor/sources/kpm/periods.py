@@ -69,8 +69,7 @@ class Joiner:
             # What it has waited on its way, or in our socket, is no longer there for deciding.
             left = STALE_PERIODS - (self._backlog.late_slots(number, now) if slot.begun else 0)
             slot.stale_at = slot.due_at + left * self._period_s if left >= 0 else -math.inf
-        slot.reports.add(node, part)
-        if slot.reports.complete(node):
+        if slot.reports.add(node, part):
             slot.awaited.discard(node.name)
         else:
             slot.awaited.add(node.name)

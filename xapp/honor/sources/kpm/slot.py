@@ -1,34 +1,32 @@
 """One slot's indications, from any number of nodes and dialects, joined into a Snapshot."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import replace
 
 import numpy as np
 
+from honor._core import joined_rows
 from honor.cells import Cell
-from honor.e2.dialect import Block, KpmDialect, Part
+from honor.e2.dialect import KpmDialect, Part
 from honor.e2.quick import UeIdOrOctets
-from honor.reports import QUANTITIES, SCALARS, Report, Reports, Vehicle
+from honor.reports import QUANTITIES, SCALARS, Report, Reports, Vehicle, among
 from honor.snapshot import Snapshot
-from honor.sources.kpm.few import arrays_of_few
 
 _Listed = tuple[Report, UeIdOrOctets]
 
 
-@dataclass(slots=True, eq=False)
 class _Source:
     """What one cell, or one anchor, has sent."""
 
-    node: KpmDialect
-    kinds: set[str] = field(default_factory=set)
-    parts: list[Part] = field(default_factory=list)
-    vehicles: set[Vehicle] = field(default_factory=set)
-    ue_count: int | None = None
+    __slots__ = "kinds", "parts", "ue_count", "ue_ids", "whole"
 
-    @property
-    def whole(self) -> bool:
-        return self.node.is_whole(self.kinds, len(self.vehicles), self.ue_count)
+    def __init__(self) -> None:
+        self.kinds: set[str] = set()
+        self.parts: list[Part] = []
+        """Those that hold UEs."""
+        self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
+        self.ue_count: int | None = None
+        self.whole = False
 
 
 class SlotReports:
@@ -36,36 +34,27 @@ class SlotReports:
 
     def __init__(self) -> None:
         self._sources: dict[tuple[str, Cell | None], _Source] = {}
-        self._has_rows = False
         self._last_lacked: dict[str, Cell | None] = {}
         self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
-        """To echo in a control. After `snapshot`, each is from the cell that it shows."""
+        """To echo in a control. `snapshot` fills it, each from the cell that it shows."""
 
-    def add(self, node: KpmDialect, part: Part) -> None:
+    def add(self, node: KpmDialect, part: Part) -> bool:
+        """Returns whether the node is `complete`."""
         source = self._sources.get((node.name, part.cell))
         if source is None:
-            source = self._sources[node.name, part.cell] = _Source(node)
+            source = self._sources[node.name, part.cell] = _Source()
         source.kinds.add(part.kind)
         if part.ue_count is not None:
             source.ue_count = part.ue_count
-        if part.rows:
-            self._has_rows, (block, start, stop) = True, part.rows
-            vehicles = block.vehicles[start:stop]
-            self.ue_ids.update(zip(vehicles, block.ue_octets[start:stop], strict=True))
-        elif part.reports:
-            vehicles = [report.vehicle for report in part.reports]
-            self.ue_ids.update(zip(vehicles, part.ue_ids, strict=True))
-        else:
-            return
-        source.vehicles.update(vehicles)
-        source.parts.append(part)
+        if part.ue_ids:
+            source.ue_ids.update(part.ue_ids)
+            source.parts.append(part)
+        source.whole = node.is_whole(source.kinds, len(source.ue_ids), source.ue_count)
+        return source.whole and (len(node.cells) < 2 or self.complete(node))
 
     def complete(self, node: KpmDialect) -> bool:
         """A node's cells report in about one order, so look on from the one that lacked last."""
         cells = node.cells or (None,)
-        if len(cells) == 1:
-            source = self._sources.get((node.name, cells[0]))
-            return source is not None and source.whole
         first = cells.index(self._last_lacked.get(node.name, cells[0]))
         for cell in cells[first:] + cells[:first]:
             source = self._sources.get((node.name, cell))
@@ -76,17 +65,29 @@ class SlotReports:
 
     def snapshot(self, slot: int) -> Snapshot:
         """A cell whose reports are only partly here may serve more than they show: it stays out."""
-        cells, whole, anchors = set(), [], []
+        cells, whole, anchors, rows, decoded = set(), [], [], [], set[Vehicle]()
         for (_, cell), source in self._sources.items():
             if cell is None:
                 anchors.append(source)
+                decoded.update(source.ue_ids)
             elif source.whole:
                 cells.add(cell)
                 whole.append(source)
-        if self._has_rows and any(part.rows for source in whole for part in source.parts):
-            reports = self._in_arrays(whole, anchors)
-        else:
-            reports = arrays_of_few(self._one_each((_listed(s) for s in whole if s.parts), anchors))
+                for part in source.parts:
+                    self.ue_ids.update(part.ue_ids)
+                    if part.rows is None:
+                        decoded.update(part.ue_ids)
+                    else:
+                        rows.append(part.rows)
+        reports = Reports(*joined_rows(rows))
+        if decoded or len(reports.vehicle) > len(self.ue_ids):
+            # Only the UEs that are listed twice, or that came one by one, leave their arrays.
+            ids = reports.vehicle
+            apart = decoded.union(ids[1:][ids[1:] == ids[:-1]].tolist())
+            listed = (_listed(s, apart) for s in whole if not apart.isdisjoint(s.ue_ids))
+            settled = Reports.of(self._one_each(listed, anchors))
+            reports = Reports.joined([reports.take(~among(ids, apart)), settled])
+            reports = reports.take(np.argsort(reports.vehicle))
         return Snapshot(slot, tuple(sorted(cells)), reports)
 
     def _one_each(self, cells: Iterable[Iterable[_Listed]], anchors: list[_Source]) -> list[Report]:
@@ -97,51 +98,15 @@ class SlotReports:
                 if rival is None or _claim(report) > _claim(rival):
                     vehicles[vehicle], self.ue_ids[vehicle] = report, ue
         for anchor in anchors:
-            for vehicle, (report, _) in _by_vehicle(_listed(anchor)).items():
-                if vehicle in vehicles:
-                    vehicles[vehicle] = _joined(vehicles[vehicle], report)
-        return [vehicles[vehicle] for vehicle in sorted(vehicles)]
-
-    def _in_arrays(self, whole: list[_Source], anchors: list[_Source]) -> Reports:
-        """Only the few UEs that are listed twice, or that came one by one, leave their arrays."""
-        firsts: dict[Block, int] = {}
-        spans, plain, total = [], [anchor.vehicles for anchor in anchors], 0
-        for part in chain.from_iterable(source.parts for source in whole):
-            if part.rows is None:
-                plain.append({report.vehicle for report in part.reports})
-                continue
-            block, start, stop = part.rows
-            if block not in firsts:
-                firsts[block], total = total, total + len(block.vehicles)
-            spans.append((firsts[block] + start, stop - start))
-        starts, sizes = np.array(spans).T
-        rows = np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)
-        every = np.concatenate([block.reports.vehicle for block in firsts])
-        ids = np.sort(every[rows])
-        apart = set(ids[1:][ids[1:] == ids[:-1]].tolist()).union(*plain)
-        blocks = [block.reports for block in firsts]
-        if len(whole) + len(anchors) < len(self._sources):  # A cell that stays out may list them.
-            octets = list(chain.from_iterable(block.ue_octets for block in firsts))
-            shown = map(octets.__getitem__, rows.tolist())
-            self.ue_ids.update(zip(every[rows].tolist(), shown, strict=True))
-        if apart:
-            listed = (_listed(s, apart) for s in whole if not apart.isdisjoint(s.vehicles))
-            blocks.append(arrays_of_few(self._one_each(listed, anchors)))
-            rows = rows[~np.isin(every[rows], list(apart))]
-            rows = np.append(rows, total + np.arange(len(blocks[-1])))
-        reports = Reports.joined(blocks) if len(blocks) > 1 else blocks[0]
-        return reports.take(rows[np.argsort(reports.vehicle[rows])])
+            for vehicle, (report, _) in _by_vehicle(_listed(anchor, set(vehicles))).items():
+                vehicles[vehicle] = _joined(vehicles[vehicle], report)
+        return list(vehicles.values())
 
 
-def _listed(source: _Source, wanted: set[Vehicle] | None = None) -> Iterator[_Listed]:
-    """All that came one by one, and of those in arrays the `wanted`."""
+def _listed(source: _Source, wanted: set[Vehicle]) -> Iterator[_Listed]:
     for part in source.parts:
-        yield from zip(part.reports, part.ue_ids, strict=True)
-        if part.rows:
-            block, start, stop = part.rows
-            rows = [r for r in range(start, stop) if wanted is None or block.vehicles[r] in wanted]
-            reports = block.reports.take(np.array(rows, dtype=np.intp)) if rows else ()
-            yield from zip(reports, (block.ue_octets[row] for row in rows), strict=True)
+        for report in part.reports_of(wanted):
+            yield report, part.ue_ids[report.vehicle]
 
 
 def _by_vehicle(listed: Iterable[_Listed]) -> dict[Vehicle, _Listed]:

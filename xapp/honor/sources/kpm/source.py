@@ -9,7 +9,6 @@ from honor.cells import Cell
 from honor.e2 import e2ap
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Dialect, KpmDialect, Part, Subscription
-from honor.e2.dialects.kpm_rows import read_together
 from honor.e2.e2ap.messages import Indication
 from honor.ric.interface import E2Message
 from honor.sources.interface import Arrival, Source
@@ -21,9 +20,6 @@ BACKLOG_UES = 20_000
 """Nor more slots than hold this many reports, but two at least: the newest may be incomplete."""
 MAX_WAITING = 50_000
 """Indications of one node, which is several slots of the largest."""
-CROWD_UES = 200
-GATHER_S = 0.01
-"""How long a crowd's indications may wait for the rest of their slot, to be read together."""
 _KEY_OCTETS = 80  # A PDU's ids, sequence number and stamp. Hashing all of it would cost more.
 
 log = logging.getLogger(__name__)
@@ -49,8 +45,7 @@ class KpmSource(Source):
         self._reporting: set[str] = set()
         self._waiting: dict[str, dict[bytes, _Waiting]] = {}
         self._received = 0
-        self._came_at: list[float] = []
-        self._slot_ues = self._slot_parts = self._taken_parts = 0
+        self._slot_ues = 0
 
     def subscriptions(self, node: Dialect, road_cells: Sequence[Cell]) -> Sequence[Subscription]:
         is_kpm = isinstance(node, KpmDialect)
@@ -68,11 +63,7 @@ class KpmSource(Source):
 
     def poll(self, now: float) -> list[Arrival]:
         if self._received:
-            self._came_at += [now] * (self._received - len(self._came_at))
-            more_to_come = self._taken_parts + self._received < self._slot_parts
-            if self._slot_ues >= CROWD_UES and more_to_come and now < (self.due_at or now):
-                return []
-            self._read_waiting()
+            self._read_waiting(now)
         arrivals = [
             Arrival(
                 slot.reports.snapshot(slot.number),
@@ -85,25 +76,19 @@ class KpmSource(Source):
         ]
         if arrivals:
             self._slot_ues = len(arrivals[-1].snapshot.reports)
-            self._slot_parts, self._taken_parts = self._taken_parts // len(arrivals), 0
         return arrivals
 
     @property
     def due_at(self) -> float | None:
-        due_at = self._joiner.due_at
-        if not self._came_at:
-            return due_at
-        read_at = self._came_at[0] + min(GATHER_S, self._period_ms / 10_000)
-        return read_at if due_at is None else min(due_at, read_at)
+        return self._joiner.due_at
 
     def forget(self, node: str) -> None:
         self._joiner.forget(node)
         self._reporting.discard(node)
         self._waiting.pop(node, None)
 
-    def _read_waiting(self) -> None:
-        queues, came_at = self._waiting, self._came_at
-        self._waiting, self._came_at, self._received = {}, [], 0
+    def _read_waiting(self, now: float) -> None:
+        queues, self._waiting, self._received = self._waiting, {}, 0
         most_slots = max(min(BACKLOG_SLOTS, BACKLOG_UES // (self._slot_ues or 1)), 2)
         opened: list[_Opened] = []
         cut_short = 0
@@ -116,12 +101,10 @@ class KpmSource(Source):
         # One node's flood must not let its stamps carry the road away from the others.
         gap = 2 * cut_short > len(self._reporting)
         opened.sort(key=itemgetter(0))
-        found = read_together([each[1] for each in opened], [each[3] for each in opened])
-        self._taken_parts += len(opened)
         usable = {}
-        for (place, node, indication, part), rows in zip(opened, found, strict=True):
+        for _, node, indication, part in opened:
             try:
-                unusable = self._joiner.add(node, node.finish(part, rows), came_at[place], gap=gap)
+                unusable = self._joiner.add(node, node.finish(part), now, gap=gap)
             except E2Error as error:
                 self._skip(indication, error)
                 continue

@@ -5,7 +5,7 @@ from functools import partial
 
 from honor.cells import Cell, format_cell
 from honor.e2.dialects.rrc_copy import RrcDialect
-from honor.e2.rrc.shapes import Held
+from honor.e2.rrc import RESULT, Packed
 from honor.e2.ue import UeId
 from honor.events import Event, EventKind
 from honor.reports import Vehicle
@@ -68,24 +68,24 @@ class Measurements:
         vehicle: Vehicle,
         ue: UeId,
         serving: Cell,
-        report: Held,
+        report: Packed,
         sent_ms: int | None = None,
         age_s: float = 0.0,
         throughput_mbps: float | None = None,
         rate_share: float | None = None,
     ) -> None:
         """`serving` is what `serving_cell` has just given."""
-        node, timeline = self.node, self._timeline
+        node, timeline, (meas_id, _, results) = self.node, self._timeline, report
         settling = bool(node.settling_s) and self._is_settling(vehicle)
-        if settling and report.cells > 1:
+        if settling and len(results) > RESULT.size:
             self._dropped["new_ue"] += 1
         place = self._places.get((serving, settling))
         if place is None:
             resolve = None if settling else partial(self._neighbour, serving)
             place = timeline.neighbours.place(node.name, serving, resolve)
             self._places[serving, settling] = place
-        at_ms, kind = timeline.time_ms(node.name, sent_ms, age_s), node.kind_of(report.meas_id)
-        timeline.add_report((at_ms, vehicle, place, kind, report, throughput_mbps, rate_share), ue)
+        at_ms, kind = timeline.time_ms(node.name, sent_ms, age_s), node.kind_of(meas_id)
+        timeline.add_report((at_ms, vehicle, place, kind, results, throughput_mbps, rate_share), ue)
 
     def happened(self, event: Event, ue: UeId, sent_ms: int | None = None) -> None:
         if event.kind in (EventKind.ATTACH, EventKind.RELEASE):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from honor.cells import Cell, nr_cgi
-from honor.e2 import e2ap, kpm
+from honor.e2 import e2ap, kpm, rrc
 from honor.e2.codec import E2Error, boundary
 from honor.e2.dialect import Dialect, Subscription
 from honor.e2.dialects.oai import Oai
@@ -15,8 +15,6 @@ from honor.e2.dialects.ocudu import Ocudu
 from honor.e2.dialects.rrc_copy import RrcDialect
 from honor.e2.e2ap.messages import Indication
 from honor.e2.pcis import Origin
-from honor.e2.rc import copies
-from honor.e2.rrc.shapes import Held
 from honor.events import Event
 from honor.ric.interface import E2Message
 from honor.sources.entries import Cells, Entry, Feed, Happened, Measured, Skipped, Stack
@@ -137,12 +135,8 @@ class RrcSource(Source):
         return {name: text for name, text in found.items() if text}
 
     def _read(self, reader: _Reader, message: E2Message) -> None:
-        shape = copies.known_shape(message.pdu)
         try:
-            if shape and shape.function == reader.measurements.node.report_function:
-                reader.copies.take_known(message.pdu, shape)
-            else:
-                self._decode(reader, message.pdu)
+            self._decode(reader, message.pdu)
         except E2Error as error:
             self._dropped["undecodable"] += 1
             log.warning("Skipped a message of %s: %s", message.node, error)
@@ -157,7 +151,6 @@ class RrcSource(Source):
                 raise E2Error("it is no indication")
             if indication.function == node.report_function:
                 reader.copies.take(indication)
-                copies.learn_shape(pdu)
             elif node.stamps:
                 time_ms = kpm.ntp_time_ms(kpm.decode_header(indication.header))
                 self._timeline.heartbeat(node.name, time_ms)
@@ -177,4 +170,4 @@ class RrcSource(Source):
             case Measured(number, report, age_s) if isinstance(node, Oai | Ocudu):
                 cell = None if reader.copies.names_ues else out.serving_cell(report.serving.pci)
                 if cell is not None:
-                    out.measured(*node.identify(number), cell, Held.of(report), age_s=age_s)
+                    out.measured(*node.identify(number), cell, rrc.packed(report), age_s=age_s)

@@ -14,7 +14,7 @@ from honor.events import Event
 from honor.reports import ReportKind, Vehicle
 from honor.snapshot import Snapshot
 from honor.sources.interface import Arrival
-from honor.sources.rrc.arrays import Measured, Neighbours, reports_of
+from honor.sources.rrc.arrays import Measured, Neighbours
 
 SILENT_PERIODS = 3
 SET_BACK_MS = 5000
@@ -149,7 +149,7 @@ class Timeline:
         return Snapshot(
             slot,
             tuple(sorted({cell for node in live.values() for cell in node.cells()})),
-            reports_of(self._reports, time_ms, self.neighbours),
+            self.neighbours.reports_of(self._reports, time_ms),
             events=tuple(events),
             offset_s=offset_ms / 1000,
             lists_all=False,

@@ -3,12 +3,12 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
+from honor._core import MAX_FRAME_BYTES as MAX_FRAME_BYTES
+from honor._core import FrameCutter
+
 NO_SUBSCRIPTION = -1
-MAX_FRAME_BYTES = 4 << 20
-"""Far above the E2 termination's largest PDU, 256 KiB, and a large RIC's route table."""
 MAX_MEID_BYTES = 31
 MAX_SOURCE_BYTES = 63
 
@@ -17,7 +17,6 @@ _CALL_FLAG = 0x04
 _MARK = b"$"
 _PREFIX = struct.Struct("<I4sc41x")  # The length in host order, again in network order, the mark.
 _HEADER = struct.Struct(">iiI32s32x64s32s20x4sIIIIi64s")
-_LENGTH = struct.Struct("<I")
 _FIXED_BYTES = _PREFIX.size + _HEADER.size
 _DATA_1_BYTES = 4
 
@@ -53,12 +52,6 @@ def _padded(text: str, limit: int, what: str) -> bytes:
     return encoded
 
 
-@lru_cache(maxsize=4096)
-def _text(padded: bytes) -> str:
-    """Never longer than it came, so that a reply can always carry it back."""
-    return padded.partition(b"\0")[0].decode(errors="ignore")
-
-
 def encode_frame(message: Message, sender: tuple[str, str] | None = None) -> bytes:
     """`sender` stands in for the message's `source` and `source_ip`."""
     source, source_ip = sender or (message.source, message.source_ip)
@@ -87,51 +80,10 @@ class FrameReader:
     """Cuts one connection's bytes into messages, however TCP split or joined them."""
 
     def __init__(self, origin: object = None) -> None:
-        self._buffer = bytearray()
-        self._awaited = _PREFIX.size
-        self._origin = origin
+        self._cutter, self._origin = FrameCutter(), origin
 
     def feed(self, data: bytes | memoryview) -> Iterator[Message]:
-        if self._buffer and len(self._buffer) + len(data) < self._awaited:
-            self._buffer += data
-            return
-        stream, at, length = b"".join((self._buffer, data)), 0, 0
-        try:
-            while len(stream) - at >= _PREFIX.size:
-                # An older librmr writes neither the second length nor the mark.
-                (length,) = _LENGTH.unpack_from(stream, at)
-                if not _FIXED_BYTES <= length <= MAX_FRAME_BYTES:
-                    raise FrameError(
-                        f"the bytes are no RMR frame: its length would be {length}, which is "
-                        f"outside {_FIXED_BYTES} to {MAX_FRAME_BYTES}"
-                    )
-                if len(stream) - at < length:
-                    break
-                start, at, length = at, at + length, 0
-                yield self._decode(stream, start + _PREFIX.size, at)
-        finally:
-            self._buffer, self._awaited = bytearray(stream[at:]), length
-
-    def _decode(self, stream: bytes, at: int, end: int) -> Message:
-        fields = _HEADER.unpack_from(stream, at)
-        mtype, size, version, xaction, source, meid, flags = fields[:7]
-        header_bytes, trace_bytes, data_1_bytes, data_2_bytes, sub_id, source_ip = fields[7:]
-        data_1 = at + header_bytes + trace_bytes
-        start = data_1 + data_1_bytes + data_2_bytes
-        if version != _VERSION:
-            raise FrameError(f"RMR header version {version} is not {_VERSION}")
-        if header_bytes < _HEADER.size or size < 0 or start + size > end:
-            raise FrameError("the lengths in an RMR header do not fit its frame")
-        return Message(
-            mtype,
-            stream[start : start + size],
-            _text(meid),
-            sub_id,
-            xaction.rstrip(b"\0"),
-            _text(source),
-            _text(source_ip),
-            stream[data_1] if data_1_bytes else 0,
-            flags[0] & _CALL_FLAG != 0,
-            trace_bytes,
-            self._origin,
-        )
+        messages, fault = self._cutter.feed(Message, self._origin, data)
+        yield from messages
+        if fault:
+            raise FrameError(fault)
