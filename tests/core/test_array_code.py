@@ -8,12 +8,11 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from honor import ues
-from honor._core import LinkMemory
+from honor._core import LinkMemory, assign
 from honor.cells import Road
 from honor.controller import Controller, Rules
 from honor.metrics import Meter
 from honor.policies import make_policy
-from honor.policies.assignment import assign
 from honor.policies.matching import ScoringPolicy
 from honor.reports import NO_CELL, Report, Reports, by_cell
 from honor.snapshot import Limits, Snapshot

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
+from honor._core import assign
 from honor.association import association_of, changes
 from honor.cells import Road
 from honor.errors import InputError
 from honor.policies import make_policy
-from honor.policies.assignment import assign
 from honor.snapshot import Limits, Snapshot
 from snapshots import report, snapshot
 
@@ -64,7 +64,7 @@ def test_matching_finds_the_best_feasible_assignment(seed, vehicles, capacity):
     scores, rows = rng.normal(size=(vehicles, 4)), np.arange(vehicles)
     options = [o for o in product(range(4), repeat=vehicles) if np.bincount(o).max() <= capacity]
     best = max(options, key=lambda option: scores[rows, option].sum())
-    assert tuple(assign(scores, rows, capacity)) == best
+    assert tuple(assign(scores, rows, np.full(scores.shape[1], capacity))) == best
 
 
 @pytest.mark.parametrize(
@@ -95,4 +95,7 @@ def test_matching_only_the_contested_cells_equals_matching_all(seed, capacity):
     scores = rng.normal(size=(len(rows), cells)) + rng.normal(size=cells)
     scores[(rng.random(scores.shape) < 0.6) & (np.arange(cells) != serving[:, None])] = -np.inf
     seat = linear_sum_assignment(np.repeat(scores, capacity, axis=1), maximize=True)[1]
-    assert assign(scores, serving, capacity).tolist() == (seat // capacity).tolist()
+    assert (
+        assign(scores, serving, np.full(scores.shape[1], capacity)).tolist()
+        == (seat // capacity).tolist()
+    )

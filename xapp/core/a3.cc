@@ -154,26 +154,6 @@ A3OfSnapshot(nb::handle settings,
     return scores.Object();
 }
 
-bool
-IsTempted(nb::handle given)
-{
-    const Array<const double, 2> scores(given, {ANY, ANY});
-    Below(0, scores.Size(1));
-    bool tempted = false;
-    for (Index row = 0; row < scores.Size(); ++row)
-    {
-        if (!std::isfinite(scores(row, 0)))
-        {
-            throw nb::value_error("the score of a vehicle's serving cell is not a finite number");
-        }
-        for (const double score : scores.Row(row))
-        {
-            tempted |= score > scores(row, 0);
-        }
-    }
-    return tempted;
-}
-
 } // namespace
 
 void
@@ -184,7 +164,6 @@ BindA3(nb::module_& module)
     module.def("filter_weight", FilterWeight);
     module.def("a3_scores", A3Scores);
     module.def("a3_of_snapshot", A3OfSnapshot);
-    module.def("is_tempted", IsTempted);
 }
 
 } // namespace honor

@@ -17,6 +17,7 @@
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace nb = nanobind;
 
@@ -62,6 +63,28 @@ Number(nb::handle owner)
 {
     return nb::cast<T>(Get<name>(owner));
 }
+
+/// An instance of a dataclass, without the time that its `__init__` takes.
+class Instance
+{
+  public:
+    explicit Instance(nb::type_object kind)
+        : object(Made(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(kind.ptr()), 0)))
+    {
+    }
+
+    template <Name name, typename T> Instance& Set(T&& value)
+    {
+        static PyObject* const key = PyUnicode_InternFromString(name.text);
+        if (PyObject_GenericSetAttr(object.ptr(), key, nb::cast(std::forward<T>(value)).ptr()))
+        {
+            throw nb::python_error();
+        }
+        return *this;
+    }
+
+    nb::object object;
+};
 
 template <typename T>
 constexpr int NUMPY_TYPE = std::is_same_v<T, double>      ? NPY_FLOAT64

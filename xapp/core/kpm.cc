@@ -221,7 +221,7 @@ class Reader
     int m_impossible;
 };
 
-nb::tuple
+nb::object
 Joined(nb::list parts)
 {
     struct Place
@@ -261,7 +261,7 @@ Joined(nb::list parts)
         std::ranges::copy(ue.scalars, &reports.scalars(row, 0));
         links[row] = rows.links.Row(order[row].row);
     }
-    return reports.Fields(vehicle.Object(), serving.Object(), links);
+    return reports.With(vehicle.Object(), serving.Object(), links);
 }
 
 } // namespace

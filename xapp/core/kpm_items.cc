@@ -1,7 +1,5 @@
 #include "kpm_items.h"
 
-#include <utility>
-
 using namespace std::string_view_literals;
 
 namespace honor

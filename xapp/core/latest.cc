@@ -1,8 +1,6 @@
 // `honor.controller.latest`: merges a Snapshot's reports into every UE's latest measurements.
 #include "reports.h"
 
-#include <utility>
-
 namespace honor
 {
 namespace
@@ -70,7 +68,7 @@ Merged(nb::handle givenKnown,
     }
     if (replacesAll)
     {
-        return nb::none();
+        return nb::borrow(givenArrived);
     }
 
     // By a UE's index: its row in what was known, and its first report. `next` chains the others.
@@ -121,7 +119,7 @@ Merged(nb::handle givenKnown,
         }
         links.Close(serving(row, 0));
     }
-    return merged.Fields(Get<"vehicle">(ues), serving.Object(), links.Rows());
+    return merged.With(Get<"vehicle">(ues), serving.Object(), links.Rows());
 }
 
 nb::list

@@ -13,6 +13,8 @@ void BindA3(nb::module_&);
 void BindHistory(nb::module_&);
 void BindFeatures(nb::module_&);
 void BindScoring(nb::module_&);
+void BindAssignment(nb::module_&);
+void BindMoves(nb::module_&);
 void BindRmr(nb::module_&);
 void BindE2ap(nb::module_&);
 void BindKpm(nb::module_&);
@@ -37,6 +39,8 @@ NB_MODULE(_core, module)
                             BindHistory,
                             BindFeatures,
                             BindScoring,
+                            BindAssignment,
+                            BindMoves,
                             BindRmr,
                             BindE2ap,
                             BindKpm,

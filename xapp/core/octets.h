@@ -111,28 +111,6 @@ class Octets
     std::string_view m_rest;
 };
 
-/// An instance of a dataclass, without the time that its `__init__` takes.
-class Instance
-{
-  public:
-    explicit Instance(nb::type_object kind)
-        : object(Made(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(kind.ptr()), 0)))
-    {
-    }
-
-    template <Name name, typename T> Instance& Set(T&& value)
-    {
-        static PyObject* const key = PyUnicode_InternFromString(name.text);
-        if (PyObject_GenericSetAttr(object.ptr(), key, nb::cast(std::forward<T>(value)).ptr()))
-        {
-            throw nb::python_error();
-        }
-        return *this;
-    }
-
-    nb::object object;
-};
-
 /// What `read` returns, or `None` if it meets anything unusual.
 template <typename Read>
 nb::object

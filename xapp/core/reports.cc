@@ -5,6 +5,47 @@
 namespace honor
 {
 
+namespace
+{
+
+nb::tuple
+Levels(nb::handle given)
+{
+    const Array<const double, 3> values(given, {ANY, ANY, QUANTITIES});
+    const Index count = values.Size(0), width = values.Size(1);
+    Below(0, width);
+    const auto chosen = Array<Index>::Empty({count});
+    const auto levelDb = Array<double, 2>::Empty({count, width});
+    for (Index row = 0; row < count; ++row)
+    {
+        const double* links = &values(row, 0);
+        int best = SNR, bestRank = 0;
+        for (int quantity = SNR; quantity <= SINR && bestRank < 3; ++quantity)
+        {
+            Index column = 1;
+            while (column < width && std::isnan(links[column * QUANTITIES + quantity]))
+            {
+                ++column;
+            }
+            if (const int rank = 2 * !std::isnan(links[quantity]) + (column < width);
+                rank > bestRank)
+            {
+                best = quantity;
+                bestRank = rank;
+            }
+        }
+        chosen[row] = best;
+        const double offsetDb = best == RSRP ? -NOISE_DBM : 0.0;
+        for (Index column = 0; column < width; ++column)
+        {
+            levelDb(row, column) = links[column * QUANTITIES + best] + offsetDb;
+        }
+    }
+    return TupleOf(chosen, levelDb);
+}
+
+} // namespace
+
 void
 LinkRows::Close(Cell primary)
 {
@@ -54,10 +95,10 @@ NewReports::NewReports(Index count)
 {
 }
 
-nb::tuple
-NewReports::Fields(nb::handle vehicle,
-                   nb::handle serving,
-                   std::span<const std::span<const Link>> rows) const
+nb::object
+NewReports::With(nb::handle vehicle,
+                 nb::handle serving,
+                 std::span<const std::span<const Link>> rows) const
 {
     const Index count = Index(rows.size());
     Index width = 1;
@@ -79,54 +120,25 @@ NewReports::Fields(nb::handle vehicle,
             std::ranges::copy(link.values, &values(row, column));
         }
     }
-    return nb::make_tuple(vehicle,
-                          serving,
-                          kind.Object(),
-                          ageS.Object(),
-                          scalars.Object(),
-                          cells.Object(),
-                          values.Object(),
-                          cellAgeS.Object());
+    static const nb::handle type =
+        nb::object(nb::module_::import_("honor.reports").attr("Reports")).release();
+    const nb::tuple levels = Levels(values.Object());
+    return Instance(nb::borrow<nb::type_object>(type))
+        .Set<"vehicle">(vehicle)
+        .Set<"serving">(serving)
+        .Set<"kind">(kind.Object())
+        .Set<"age_s">(ageS.Object())
+        .Set<"scalars">(scalars.Object())
+        .Set<"cells">(cells.Object())
+        .Set<"values">(values.Object())
+        .Set<"cell_age_s">(cellAgeS.Object())
+        .Set<"level_quantity">(nb::object(levels[0]))
+        .Set<"level_db">(nb::object(levels[1]))
+        .object;
 }
 
 namespace
 {
-
-nb::tuple
-Levels(nb::handle given)
-{
-    const Array<const double, 3> values(given, {ANY, ANY, QUANTITIES});
-    const Index count = values.Size(0), width = values.Size(1);
-    Below(0, width);
-    const auto chosen = Array<Index>::Empty({count});
-    const auto levelDb = Array<double, 2>::Empty({count, width});
-    for (Index row = 0; row < count; ++row)
-    {
-        const double* links = &values(row, 0);
-        int best = SNR, bestRank = 0;
-        for (int quantity = SNR; quantity <= SINR && bestRank < 3; ++quantity)
-        {
-            Index column = 1;
-            while (column < width && std::isnan(links[column * QUANTITIES + quantity]))
-            {
-                ++column;
-            }
-            if (const int rank = 2 * !std::isnan(links[quantity]) + (column < width);
-                rank > bestRank)
-            {
-                best = quantity;
-                bestRank = rank;
-            }
-        }
-        chosen[row] = best;
-        const double offsetDb = best == RSRP ? -NOISE_DBM : 0.0;
-        for (Index column = 0; column < width; ++column)
-        {
-            levelDb(row, column) = links[column * QUANTITIES + best] + offsetDb;
-        }
-    }
-    return TupleOf(chosen, levelDb);
-}
 
 /// How often each cell is named, in the order in which they first are.
 nb::dict
@@ -152,12 +164,65 @@ CountCells(nb::handle given)
     return counted;
 }
 
+/// The UEs of a cell share one tuple, which is quick to compare.
+nb::object
+TupleOfCells(std::span<const Cell> row)
+{
+    constexpr size_t most = 1 << 16;
+    static Numbering& cells = *new Numbering;
+    static auto& tuples = *new std::vector<nb::object>; // Never freed: Python ends before it would.
+    const auto named = row.first(std::ranges::find(row, NO_CELL) - row.begin());
+    if (named.size() == 1 && (tuples.size() < most || cells.Find(row[0]) >= 0))
+    {
+        const size_t number = cells.Add(row[0]);
+        if (number == tuples.size())
+        {
+            tuples.push_back(nb::make_tuple(row[0]));
+        }
+        return tuples[number];
+    }
+    nb::list members;
+    for (const Cell cell : named)
+    {
+        members.append(cell);
+    }
+    return nb::tuple(members);
+}
+
+nb::list
+CellTuples(nb::handle given)
+{
+    const Array<const Cell, 2> serving(given, {ANY, ANY});
+    nb::list tuples;
+    for (Index row = 0; row < serving.Size(); ++row)
+    {
+        tuples.append(TupleOfCells(serving.Row(row)));
+    }
+    return tuples;
+}
+
+nb::dict
+Association(nb::handle givenVehicles, nb::handle givenServing, Index members)
+{
+    const Array<const Vehicle> vehicle(givenVehicles, {ANY});
+    const Array<const Cell, 2> serving(givenServing, {vehicle.Size(), ANY});
+    members = std::clamp<Index>(members, 0, serving.Size(1));
+    nb::dict association;
+    for (Index row = 0; row < vehicle.Size(); ++row)
+    {
+        association[nb::int_(vehicle[row])] = TupleOfCells(serving.Row(row).first(members));
+    }
+    return association;
+}
+
 } // namespace
 
 void
 BindReports(nb::module_& module)
 {
     module.def("levels", Levels);
+    module.def("cell_tuples", CellTuples);
+    module.def("association", Association);
     module.def("count_cells", CountCells);
 }
 

@@ -144,10 +144,10 @@ struct Reports
 struct NewReports
 {
     explicit NewReports(Index count);
-    /// Takes a row for each report. Returns the fields of `Reports`, in their order.
-    nb::tuple Fields(nb::handle vehicle,
-                     nb::handle serving,
-                     std::span<const std::span<const Link>> rows) const;
+    /// Takes a row for each report. Returns a `Reports` that has its levels already.
+    nb::object With(nb::handle vehicle,
+                    nb::handle serving,
+                    std::span<const std::span<const Link>> rows) const;
 
     Array<int8_t> kind;
     Array<double> ageS;

@@ -197,7 +197,7 @@ ReportsOf(nb::list measured, int64_t timeMs, nb::handle givenNeighbours, nb::han
         links.Close(serving[row]);
     }
     const auto [first, second, third] = neighbours.dropped;
-    return nb::make_tuple(reports.Fields(vehicle.Object(), serving.Object(), links.Rows()),
+    return nb::make_tuple(reports.With(vehicle.Object(), serving.Object(), links.Rows()),
                           nb::make_tuple(first, second, third));
 }
 

@@ -1,7 +1,4 @@
-"""The loops that every report passes through, compiled from `xapp/core/`.
-
-An argument of the type `object` is the Python object that its name says, such as `Reports`.
-"""
+"""The loops that every report passes through, compiled from `xapp/core/`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -9,17 +6,33 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from honor.e2.units import Unit
+from honor.policies.a3 import A3Settings
+from honor.policies.model_file import Radio
+from honor.policies.q_network.features import Links
+from honor.policies.q_network.history import Heard
+from honor.reports import Reports
+from honor.snapshot import Limits, Snapshot
+from honor.sources.rrc.arrays import Measured, Neighbours
+from honor.ue_state import Connected, UeArrays
+from honor.ues import Update
+
 _T = TypeVar("_T")
 _Floats: TypeAlias = NDArray[np.floating]
 _Ids: TypeAlias = NDArray[np.int64]
 _Indices: TypeAlias = NDArray[np.intp]
 _Mask: TypeAlias = NDArray[np.bool_]
-_Fields: TypeAlias = tuple[NDArray[Any], ...]
 
 # reports.cc
 
 def levels(values: _Floats, /) -> tuple[_Indices, _Floats]:
     """`Reports.level_quantity` and `level_db`."""
+
+def cell_tuples(serving: _Ids, /) -> list[tuple[int, ...]]:
+    """Each row without its padding. A cell's UEs share one tuple, which is quick to compare."""
+
+def association(vehicle: _Ids, serving: _Ids, members: int, /) -> dict[int, tuple[int, ...]]:
+    """`cell_tuples` by vehicle, each with at most so many `members`."""
 
 def count_cells(cells: _Ids, /) -> dict[int, int]:
     """How often each cell stands in these rows."""
@@ -30,14 +43,19 @@ OVERDUE_PERIODS: float
 JUMP_DB: float
 
 def take_routine(
-    arrays: object, indices: dict[int, int], snapshot: object, now_s: float, least_gap_s: float, /
+    arrays: UeArrays,
+    indices: dict[int, int],
+    snapshot: Snapshot,
+    now_s: float,
+    least_gap_s: float,
+    /,
 ) -> tuple[_Indices, list[int]]:
     """Takes the reports that are a UE's only news, and show no more than that it is still there.
 
     Returns each report's index in `arrays`, and the rows that it has left.
     """
 
-def unheard(arrays: object, heard: _Indices, /) -> list[int]:
+def unheard(arrays: UeArrays, heard: _Indices, /) -> list[int]:
     """The indices of the connected UEs that are not among `heard`."""
 
 # latest.cc
@@ -46,17 +64,17 @@ DELAY_S: float
 MAX_AGE_S: float
 
 def merged(
-    known: object,
+    known: Reports,
     known_indices: _Indices,
-    arrived: object,
-    update: object,
-    connected: object,
+    arrived: Reports,
+    update: Update,
+    connected: Connected,
     periods_s: _Floats,
     /,
-) -> _Fields | None:
-    """The fields of what is known now, or `None` if that is just what has arrived."""
+) -> Reports:
+    """What is known now, with a row for each of the `connected`."""
 
-def unmeasured(reports: object, /) -> list[int]:
+def unmeasured(reports: Reports, /) -> list[int]:
     """The UEs without a level of their own cell."""
 
 # meter.cc
@@ -80,7 +98,7 @@ class Memory:
     """
 
     def __init__(self, slot_s: float, /) -> None: ...
-    def recall(self, snapshot: object, /) -> tuple[_Indices, _Floats, _Indices]:
+    def recall(self, snapshot: Snapshot, /) -> tuple[_Indices, _Floats, _Indices]:
         """Each row's row in what was stored, or -1; the time between the UE's last two reports, or
         0 if it has no new one with its own cell; and the stored rows of UEs that may yet return.
 
@@ -91,7 +109,7 @@ class LinkMemory:
     """Remembers a few numbers for each UE and cell, while the UE goes on measuring that cell."""
 
     def __init__(self, slot_s: float, numbers: int, /) -> None: ...
-    def recall(self, snapshot: object, /) -> tuple[_Floats, _Floats, _Ids]:
+    def recall(self, snapshot: Snapshot, /) -> tuple[_Floats, _Floats, _Ids]:
         """What was stored, shaped like the reports' cells and NaN for a new link; the time since
         each UE's last report; and the cell that served it then.
 
@@ -107,7 +125,7 @@ def filter_weight(filter_k: float, elapsed_s: float, /) -> float:
     """TS 38.331 5.5.3.2's a, for samples that are `elapsed_s` apart."""
 
 def a3_scores(
-    settings: object,
+    settings: A3Settings,
     state: _Floats,
     level_db: _Floats,
     elapsed_s: _Floats,
@@ -122,17 +140,33 @@ def a3_scores(
     """
 
 def a3_of_snapshot(
-    settings: object,
+    settings: A3Settings,
     memory: LinkMemory,
-    snapshot: object,
+    snapshot: Snapshot,
     waited_s: float,
     follows_every_event: bool,
     /,
 ) -> _Floats:
     """`a3_scores`, for partial reports and event reports too."""
 
-def is_tempted(scores: _Floats, /) -> bool:
-    """Whether any score lies above its row's first. Raises ValueError if that is not finite."""
+# assignment.cc and moves.cc
+
+def assign(scores: _Floats, serving: _Indices, seats: _Indices, /) -> _Indices:
+    """The column of each vehicle that maximises the summed score (Eq. 1b and 1c).
+
+    `scores` is vehicles by cells, with -inf for a pair that is ruled out. `serving` is the column
+    that stays, which must be allowed. An overfull cell is repaired as far as there is room.
+    """
+
+def best_moves(
+    reports: Reports,
+    scores: _Floats,
+    limits: Limits,
+    up: tuple[int, ...],
+    seats: Mapping[int, int],
+    /,
+) -> dict[int, tuple[int, ...]]:
+    """`assign`, on the cells of each report and within the limits. It gives only those who move."""
 
 # history.cc
 
@@ -141,13 +175,13 @@ NUMBERS: int
 LOSSY_DB: float
 RSRQ_TO_SINR_DB: float
 
-def advance(state: _Floats, heard: object, now_s: float, /, rows: _Indices | None = None) -> None:
+def advance(state: _Floats, heard: Heard, now_s: float, /, rows: _Indices | None = None) -> None:
     """Takes these measurements into `state`. One that it has already taken changes nothing."""
 
-def by_snr(reports: object, /) -> bool:
+def by_snr(reports: Reports, /) -> bool:
     """Whether most of the UEs whose own cell is measured report an SNR."""
 
-def heard_of(reports: object, /) -> tuple[_Fields, _Mask]:
+def heard_of(reports: Reports, /) -> tuple[tuple[NDArray[Any], ...], _Mask]:
     """The fields of `Heard`, and whether each UE's quality comes from RSRQ."""
 
 def sharing(cells: _Ids, unseen: Mapping[int, int], /) -> tuple[_Indices, _Indices]:
@@ -160,7 +194,7 @@ CELLULAR_CANDIDATES: int
 NOISE: float
 STRAIN_SINR: float
 
-def pair_features(links: object, rsus: bool, /) -> tuple[_Indices, _Floats]:
+def pair_features(links: Links, rsus: bool, /) -> tuple[_Indices, _Floats]:
     """`Scored.candidates` and `features`."""
 
 # scoring.cc
@@ -172,20 +206,20 @@ RESCUE_LEAD_DB: float
 FAMILIAR_MARGIN_DB: float
 FAMILIAR_FACTOR: int
 
-def load_of(links: object, /) -> _Floats:
+def load_of(links: Links, /) -> _Floats:
     """Per UE, the mean number of UEs on the cells that it hears."""
 
 class Pricing:
     """One `Radio` of a model's card. `care` scales every price but the handover's."""
 
-    def __init__(self, radio: object, care: float, /) -> None: ...
+    def __init__(self, radio: Radio, care: float, /) -> None: ...
     @property
     def rsus(self) -> bool: ...
     def prices_at(self, load: _Floats, shared: _Mask, /) -> _Floats:
         """UEs by `HEADS`. Between the loads that were trained, the logarithms are interpolated."""
 
     def score(
-        self, links: object, candidates: _Indices, costs: _Floats, /
+        self, links: Links, candidates: _Indices, costs: _Floats, /
     ) -> tuple[_Floats, _Floats, _Floats, NDArray[np.int8]]:
         """`Scored.scores`, `prices`, `staying_q` and `doubts`."""
 
@@ -225,7 +259,7 @@ class KpmReader:
         self,
         meanings: dict[str, tuple[int, int]],
         asked: list[tuple[str, int]],
-        units: list[Any],
+        units: list[Unit],
         limits: tuple[float, float, float],
         number_of: Callable[[bytes], int | None],
         /,
@@ -233,8 +267,8 @@ class KpmReader:
     def read(self, cell: int, message: bytes, /) -> tuple[KpmRows, dict[int, bytes], int] | None:
         """Also each vehicle's UE id, and a bit for each quantity that had an impossible value."""
 
-def joined_rows(parts: list[KpmRows], /) -> _Fields:
-    """The fields of `Reports`, ascending by vehicle. One that is listed twice has two rows."""
+def joined_rows(parts: list[KpmRows], /) -> Reports:
+    """Ascending by vehicle. One that is listed twice has two rows."""
 
 # rrc.cc
 
@@ -244,6 +278,6 @@ def rrc_results(message: bytes, /) -> tuple[int, int | None, bytes] | None:
     """`honor.e2.rrc.Packed`, of a MeasurementReport without extensions."""
 
 def rrc_reports(
-    measured: list[Any], time_ms: int, neighbours: object, in_db: _Floats, /
-) -> tuple[_Fields, tuple[int, int, int]]:
-    """The fields of `Reports`, and by reason how many neighbours were no target."""
+    measured: list[Measured], time_ms: int, neighbours: Neighbours, in_db: _Floats, /
+) -> tuple[Reports, tuple[int, int, int]]:
+    """The reports, and by reason how many neighbours were no target."""

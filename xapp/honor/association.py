@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import chain
 from typing import TypeAlias
 
+from honor._core import association
 from honor.cells import Cell
 from honor.snapshot import Snapshot, Vehicle
 
@@ -18,7 +19,7 @@ Seats: TypeAlias = Callable[[Cell], int]
 
 def association_of(snapshot: Snapshot) -> Association:
     reports = snapshot.reports
-    return dict(zip(reports.vehicle.tolist(), reports.serving_cells, strict=True))
+    return association(reports.vehicle, reports.serving, reports.serving.shape[1])
 
 
 def changes(current: Association, intended: Association) -> Association:

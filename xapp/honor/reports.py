@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import inf, isnan, nan
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from honor._core import levels
+from honor._core import cell_tuples, levels
 from honor.cells import Cell
 
 Vehicle: TypeAlias = int
@@ -250,7 +250,7 @@ class Reports:
         return Measurements(row, self.cells.take(at), values, self.cell_age_s.take(at))
 
     def serving_of(self, row: int) -> tuple[Cell, ...]:
-        return _unpadded(self.serving[row].tolist())
+        return cell_tuples(self.serving[row : row + 1])[0]
 
     @cached_property
     def serving_cells(self) -> list[tuple[Cell, ...]]:
@@ -288,22 +288,6 @@ def _by_row_and_cell(row: Indices, cell: Ids) -> Indices:
         if span * (int(row.max()) + 1) < 2**63:
             return (row.astype(np.int64) * span + (cell - least)).argsort(kind="stable")
     return np.lexsort((cell, row))
-
-
-@lru_cache(maxsize=1 << 16)
-def _alone(cell: Cell) -> tuple[Cell, ...]:
-    return () if cell == NO_CELL else (cell,)
-
-
-def cell_tuples(serving: Ids) -> list[tuple[Cell, ...]]:
-    """The reverse of `padded`. The UEs of a cell share one tuple, which is quick to compare."""
-    if serving.shape[1] == 1:
-        return list(map(_alone, serving.ravel().tolist()))
-    return list(map(_unpadded, serving.tolist()))
-
-
-def _unpadded(cells: list[Cell]) -> tuple[Cell, ...]:
-    return tuple(cells[: cells.index(NO_CELL)] if NO_CELL in cells else cells)
 
 
 def rows_with(links: Mask) -> Indices:

@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from honor._core import OVERDUE_PERIODS, count_cells
+from honor._core import OVERDUE_PERIODS, association, count_cells
 from honor.cells import Cell
-from honor.reports import Floats, Ids, Indices, Mask, Reports, Vehicle, cell_tuples, padded
+from honor.reports import Floats, Ids, Indices, Mask, Reports, Vehicle, padded
 from honor.snapshot import seconds
 
 T = TypeVar("T")
@@ -195,7 +195,7 @@ class Connected:
 
     @cached_property
     def association(self) -> dict[Vehicle, tuple[Cell, ...]]:
-        return dict(zip(self.vehicle.tolist(), cell_tuples(self.serving), strict=True))
+        return association(self.vehicle, self.serving, self.serving.shape[1])
 
     @cached_property
     def primary_load(self) -> Counter[Cell]:

@@ -27,6 +27,6 @@ class LatestMeasurements:
         self, arrived: Reports, update: Update, ues: Connected, periods_s: Floats
     ) -> Reports:
         """One row for each of `ues`, without the measurements that are not recent."""
-        fields = _core.merged(self._known, self._indices, arrived, update, ues, periods_s)
-        self._known, self._indices = Reports(*fields) if fields else arrived, ues.indices
+        self._known = _core.merged(self._known, self._indices, arrived, update, ues, periods_s)
+        self._indices = ues.indices
         return self._known

@@ -25,7 +25,7 @@ from honor.e2.quick import UeIdOrOctets
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
 from honor.e2.units import UNITS
-from honor.reports import Report, Reports, Vehicle, among
+from honor.reports import Report, Vehicle, among
 from honor.snapshot import MEASUREMENTS
 
 UE_REPORTS = "ues"
@@ -95,7 +95,7 @@ class Part:
     def reports_of(self, wanted: Container[Vehicle]) -> list[Report]:
         if self.rows is None:
             return [report for report in self.decoded if report.vehicle in wanted]
-        reports = Reports(*joined_rows([self.rows]))
+        reports = joined_rows([self.rows])
         return list(reports.take(among(reports.vehicle, wanted)))
 
 

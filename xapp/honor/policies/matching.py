@@ -1,28 +1,21 @@
 """Policies that score each vehicle's cells, and take the best assignment within the limits."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain
-from operator import gt
 
 import numpy as np
 
 from honor._core import LAST_RESORT as LAST_RESORT
-from honor._core import count_cells, is_tempted
+from honor._core import association, best_moves
 from honor.association import Association
 from honor.cells import Cell, Road
-from honor.policies.assignment import assign
 from honor.policy import Policy
-from honor.reports import NO_CELL, NOT_HEARD, Ids, Reports, among, cell_tuples, rows_with
+from honor.reports import NO_CELL, NOT_HEARD, Ids, Reports
 from honor.reports import Floats as Floats
 from honor.reports import Indices as Indices
 from honor.reports import Mask as Mask
 from honor.snapshot import SINR_FLOOR_DB, Limits, Snapshot, Vehicle
-
-_DRAINING_COST = 1e5
-_RULED_OUT = np.float64(-np.inf)  # It widens a policy's float32, which the costs above would blur.
 
 
 def floored(sinr_db: Floats) -> Floats:
@@ -48,35 +41,14 @@ def triggered_scores(lead: Floats, fired: Mask, serving: Indices | None = None) 
     return scores
 
 
-class _Primaries:
-    """Each vehicle's primary cell. Between two event reports, that seldom changes."""
+class _Seats(dict[Cell, int]):
+    """`Road.seats`, asked once for each cell."""
 
-    def __init__(self, reports: Reports) -> None:
-        self._vehicle, self._cell = reports.vehicle, reports.cells[:, :1]
-        self._reports, self._key = reports, (self._vehicle.tobytes(), self._cell.tobytes())
-        self._road: Road | None = None
-        self._overfill = False
+    def __init__(self, road: Road) -> None:
+        self.road = road
 
-    def hold_for(self, reports: Reports) -> bool:
-        if reports is not self._reports:
-            if self._key != (reports.vehicle.tobytes(), reports.cells[:, 0].tobytes()):
-                return False
-            self._reports = reports
-        return True
-
-    @cached_property
-    def association(self) -> dict[Vehicle, tuple[Cell, ...]]:
-        return dict(zip(self._vehicle.tolist(), cell_tuples(self._cell), strict=True))
-
-    @cached_property
-    def load(self) -> dict[Cell, int]:
-        return count_cells(self._cell)
-
-    def overfill(self, road: Road) -> bool:
-        if road is not self._road:
-            self._road = road
-            self._overfill = any(map(gt, self.load.values(), map(road.seats, self.load)))
-        return self._overfill
+    def __missing__(self, cell: Cell) -> int:
+        return self.setdefault(cell, self.road.seats(cell))
 
 
 class ScoringPolicy(Policy):
@@ -85,7 +57,7 @@ class ScoringPolicy(Policy):
     def __init__(self, road: Road) -> None:
         super().__init__(road)
         self._last: tuple[Reports, Floats] | None = None
-        self._primaries = _Primaries(Reports.of(()))
+        self._seats = _Seats(road)
 
     @abstractmethod
     def measured_scores(self, snapshot: Snapshot) -> Floats:
@@ -96,7 +68,9 @@ class ScoringPolicy(Policy):
         limits = snapshot.limits
         if self.fallbacks:
             limits = replace(limits, pinned=limits.pinned.union(self.fallbacks))
-        return self._primaries_of(snapshot.reports).association | self.moves(snapshot.cells, limits)
+        intended = association(snapshot.reports.vehicle, snapshot.reports.serving, 1)
+        intended.update(self.moves(snapshot.cells, limits))
+        return intended
 
     def score(self, snapshot: Snapshot) -> None:
         """The first half of `decide`."""
@@ -108,43 +82,9 @@ class ScoringPolicy(Policy):
         """The second half: who moves in the assignment with the best sum of the last scores."""
         if self._last is None:
             return {}
-        reports, scores = self._last
-        primaries = self._primaries_of(reports)
-        load, overfull = primaries.load, primaries.overfill(self.road)
-        if not (is_tempted(scores) or overfull or limits.draining or limits.unwanted):
-            return {}
-        scores = _within(limits, reports, scores)
-        wishing = rows_with(scores > scores[:, :1])
-        if not (overfull or len(wishing)):
-            return {}
-
-        named = sorted({NO_CELL, *up, *load})
-        takers, promised = set(up) - limits.closed, limits.promised
-        seats, served = np.array([(self.road.seats(c), load.get(c, 0)) for c in named]).T
-        free = seats - [promised.get(cell, 0) for cell in named]
-        is_open = np.array([cell in takers for cell in named]) & (served <= free)
-        seats = np.maximum(free, np.minimum(served, seats))  # A promise evicts no one.
-
-        def links(rows: Indices) -> tuple[Floats, Indices]:
-            """Their scores, and their cells as indices of `named`."""
-            cells, ids = reports.cells[rows], np.array(named)
-            index = ids[:-1].searchsorted(cells)
-            allowed = is_open[index] & (ids[index] == cells)
-            allowed[:, 0] = True
-            return np.where(allowed, scores[rows], -np.inf), index
-
-        # The vehicles that would rather stay count only if some cell cannot seat all who want it.
-        rows = wishing
-        wished, index = links(rows)
-        column = wished.argmax(axis=1)
-        arriving = np.bincount(index[np.arange(len(rows)), column], minlength=len(named))
-        if (served + arriving - np.bincount(index[:, 0], minlength=len(named)) > seats).any():
-            rows = np.arange(len(reports))
-            wished, index = links(rows)
-            column = assign(wished, np.zeros_like(rows), seats, index)
-        rows, column = rows[column > 0], column[column > 0]
-        targets = zip(reports.cells[rows, column].tolist())
-        return dict(zip(reports.vehicle[rows].tolist(), targets, strict=True))
+        if self._seats.road is not self.road:
+            self._seats = _Seats(self.road)
+        return best_moves(*self._last, limits, up, self._seats)
 
     def values(self, vehicle: Vehicle) -> Mapping[Cell, float]:
         if self._last is None:
@@ -159,40 +99,6 @@ class ScoringPolicy(Policy):
             for cell, level_db, score in zip(*links, strict=True)
             if level_db > NOT_HEARD and score > -LAST_RESORT / 2
         }
-
-    def _primaries_of(self, reports: Reports) -> _Primaries:
-        if not self._primaries.hold_for(reports):
-            self._primaries = _Primaries(reports)
-        return self._primaries
-
-
-def _within(limits: Limits, reports: Reports, scores: Floats) -> Floats:
-    """-inf for a link that is too weak or barred, or whose vehicle must stay or lacks its own."""
-    level_db, vehicles = reports.level_db, reports.vehicle
-    allowed = (level_db >= limits.usable_db) & np.isfinite(scores)
-    allowed[np.isnan(level_db[:, 0])] = False
-    if limits.pinned:
-        allowed[among(vehicles, limits.pinned)] = False
-    if limits.barred:
-        allowed &= ~_named(reports, limits.barred)
-    allowed[:, 0] = True
-    limited = np.where(allowed, scores, _RULED_OUT)
-    if limits.draining:
-        limited[among(reports.cells[:, 0], limits.draining), 0] -= _DRAINING_COST
-    if limits.unwanted:
-        limited[_named(reports, limits.unwanted)[:, 0], 0] -= _DRAINING_COST
-    return limited
-
-
-def _named(reports: Reports, links: Collection[tuple[Vehicle, Cell]]) -> Mask:
-    """Shaped like the reports' cells: which of them are among `links`."""
-    vehicle, cell = np.fromiter(chain.from_iterable(links), np.int64).reshape(-1, 2).T
-    row = reports.vehicle[:-1].searchsorted(vehicle)
-    same = (reports.cells[row] == cell[:, None]) & (reports.vehicle[row] == vehicle)[:, None]
-    link, column = same.nonzero()
-    named = np.zeros(reports.cells.shape, dtype=np.bool_)
-    named[row[link], column] = True
-    return named
 
 
 class MatchingPolicy(ScoringPolicy):

@@ -25,7 +25,7 @@ from honor.policy import Policy
 from honor.reports import Floats, Indices
 from honor.snapshot import Snapshot
 
-_BATCH_UES = 128
+_BATCH_UES = 256
 """The network's layers for so many stay in the processor's cache."""
 
 

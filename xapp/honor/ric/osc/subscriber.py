@@ -13,6 +13,7 @@ from honor.ric.osc.submgr import ClientEndpoint, SubscriptionManager
 from honor.ric.osc.subscriptions import Create, Delete, ReadList, Subscriptions
 
 TICK_S = 0.05
+IDLE_S = 1.0
 STALL_S = 0.5
 FAREWELL_S = 10.0
 LONGEST_FAREWELL_S = 300.0
@@ -38,12 +39,19 @@ class Subscriber:
         self._takes_deletions = True
 
     async def keep_subscribed(self, may_create: Callable[[], bool]) -> None:
-        woke_at = time.monotonic()
+        woke_at, news = time.monotonic(), asyncio.Event()
+        self._subscriptions.wake = news.set
         while True:
             slept_at, woke_at = woke_at, time.monotonic()
             # After a stall of our own, reports wait unread: that is not the nodes' silence.
             if woke_at - slept_at < self._clock.patience_s(STALL_S):
                 self._call(woke_at, may_create=may_create())
+                if self._subscriptions.idle_until > woke_at + IDLE_S:
+                    news.clear()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(IDLE_S):
+                            await news.wait()
+                    continue
             await asyncio.sleep(TICK_S)
 
     async def unsubscribe(self) -> None:

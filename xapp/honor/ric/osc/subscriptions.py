@@ -75,6 +75,8 @@ class Subscriptions:
         self.renewals = 0
         self.orphans: dict[int, str] = {}
         """The node of each E2 subscription that reports to us, and that we cannot delete."""
+        self.wake: Callable[[], object] = lambda: None
+        """Called where news may end the time that `idle_until` has given."""
         self._timeout_s = patience_s(NOTIFICATION_TIMEOUT_S)
         self._patience_s = patience_s
         self._entries: dict[int, Entry] = {}
@@ -111,6 +113,18 @@ class Subscriptions:
     def troubled(self) -> bool:
         return any(entry.error for entry in self._entries.values())
 
+    @property
+    def idle_until(self) -> float:
+        """`poll` has nothing to do before this time."""
+        entries = self._entries.values()
+        if (
+            self._list_is_old
+            or self._deletions.nodes
+            or any(e.state is not State.ACTIVE for e in entries)
+        ):
+            return -math.inf
+        return min((entry.due_at for entry in entries), default=math.inf)
+
     def want(self, requests: Mapping[Request, float]) -> None:
         """Set what should stand, each with the silence after which it counts as lost."""
         for entry in [e for e in self._entries.values() if e.request not in requests]:
@@ -128,11 +142,13 @@ class Subscriptions:
         self._by_node = {}
         for entry in self._entries.values():
             self._by_node.setdefault(entry.request.node, []).append(entry)
+        self.wake()
 
     def inherit(self, held: Mapping[str, str]) -> None:
         """Delete what an earlier process left behind."""
         for subscription_id in held.keys() - self.held.keys():
             self._deletions.add(subscription_id, held[subscription_id])
+            self.wake()
 
     def hurry(self, now: float) -> None:
         """The platform is back after an outage, so earlier failures say nothing about it."""

@@ -79,7 +79,7 @@ class SlotReports:
                         decoded.update(part.ue_ids)
                     else:
                         rows.append(part.rows)
-        reports = Reports(*joined_rows(rows))
+        reports = joined_rows(rows)
         if decoded or len(reports.vehicle) > len(self.ue_ids):
             # Only the UEs that are listed twice, or that came one by one, leave their arrays.
             ids = reports.vehicle

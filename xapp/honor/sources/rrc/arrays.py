@@ -51,7 +51,7 @@ class Neighbours:
 
     def reports_of(self, measured: list[Measured], time_ms: int) -> Reports:
         """Ascending by UE, and then the oldest first."""
-        fields, dropped = rrc_reports(measured, time_ms, self, _IN_DB)
+        reports, dropped = rrc_reports(measured, time_ms, self, _IN_DB)
         if any(dropped):
             self._dropped += Counter(dict(zip(_REASONS, dropped, strict=True)))
-        return Reports(*fields)
+        return reports

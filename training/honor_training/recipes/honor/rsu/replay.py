@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from honor.policies.assignment import assign
+from honor._core import assign
 from honor.policies.matching import Floats, Indices, Mask, floored
 from honor.policies.q_network.crowd import Crowd
 from honor.policies.q_network.tracks import MID, Tracks
@@ -124,7 +124,8 @@ def matched(slot: Slot, scores: Floats) -> Indices:
     stops = np.searchsorted(crowd.road, contested, side="right").tolist()
     for start, stop in zip(starts, stops, strict=True):
         rows = slice(start, stop)
-        chosen[rows] = assign(allowed[rows], crowd.serving[rows], int(crowd.capacity[start]))
+        seats = np.full(scores.shape[1], crowd.capacity[start])
+        chosen[rows] = assign(allowed[rows], crowd.serving[rows], seats)
     return chosen
 
 
