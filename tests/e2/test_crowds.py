@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from e2.test_fuzz import ROUNDS, mutations
 from e2.wire import NOW_MS, ROAD, octets
 from honor.cells import TEST_PLMN, nci_of
-from honor.e2 import e2ap, kpm, profile, quick
+from honor.e2 import e2ap, kpm, profile, quick, rc
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Directory, NodeInfo
 from honor.e2.dialects import open_dialect
@@ -167,3 +167,14 @@ def test_controls_and_their_acknowledgements_are_those_of_asn1tools(version):
             assert answer == e2ap.decode_generally(damaged, version)
             quickly += 1
     assert quickly > ROUNDS / 10
+
+
+@pytest.mark.parametrize("service", rc.Service)
+def test_control_headers_are_those_of_asn1tools(service, monkeypatch):
+    rng = random.Random(0)
+    ues = [some_ue(rng, 4000, members % 8) for members in range(200)]
+    ues += [gnb_ue_id(n, b"abc", n >> 8, None, (255, 1023, 63)) for n in (0, 2**40 - 1)]
+    assert all(map(rc._with_gnb_ue_id, ues))
+    written = [rc.encode_header(ue, service) for ue in ues]
+    monkeypatch.setattr(rc, "_with_gnb_ue_id", lambda ue: None)
+    assert written == [rc.encode_header(ue, service) for ue in ues]

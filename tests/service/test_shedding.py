@@ -152,15 +152,11 @@ async def test_the_time_that_a_slot_has_waited_counts_towards_its_age(late_s, mo
     assert targets(bench.deliver(0.5 + late_s, burst(bench, 5, car(1, A, best=B)))) == moved
 
 
-async def test_a_crowds_slot_is_read_in_a_few_batches_and_as_soon_as_it_is_whole():
+async def test_a_crowds_slot_is_decided_as_soon_as_it_is_whole():
     bench = await Bench().meet_ours()
     cars = [VehicleReport(ue, (A,), {A: 20.0}) for ue in range(1, UES)] + [car(UES, C, best=B)]
     assert targets(bench.deliver(0, burst(bench, 0, *cars))) == {UES: B}
     first, *rest = burst(bench, 1, *cars)
-    heard_at = dict(bench.counters.heard_at)
-    assert bench.deliver(0.1, [first]) == []
-    assert bench.counters.heard_at == heard_at
-    assert bench.deliver(0.111) == []
-    assert bench.counters.heard_at != heard_at
+    assert bench.deliver(0.1, [first]) == bench.deliver(0.111) == []
     (step,) = bench.deliver(0.112, rest)
     assert (len(step.snapshot.reports), step.took_s >= 0.012) == (UES, True)

@@ -5,8 +5,8 @@
 #include "history.h"
 
 #include <cstring>
+#include <memory>
 #include <numbers>
-#include <optional>
 
 namespace honor
 {
@@ -322,27 +322,30 @@ class Interference
 };
 
 nb::tuple
-PairFeatures(nb::handle given, bool rsus)
+PairFeatures(nb::handle given, bool rsus, nb::handle givenRows)
 {
     const Links links(given);
     const Index places = std::min(links.width, rsus ? CANDIDATES : CELLULAR_CANDIDATES);
-    const auto candidates = Array<Index, 2>::Empty({links.count, places});
-    const auto features = Array<float, 3>::Empty({links.count, places, FEATURES});
-    const auto interference = rsus ? std::optional<Interference>(links) : std::nullopt;
+    const std::vector<Index> rows = RowsOf(givenRows, links.count);
+    const Index count = Index(rows.size());
+    const auto candidates = Array<Index, 2>::Empty({count, places});
+    const auto features = Array<float, 3>::Empty({count, places, FEATURES});
+    const auto interference = rsus ? std::make_unique<Interference>(links) : nullptr;
     std::array<Features, CANDIDATES> own;
-    for (Index row = 0; row < links.count; ++row)
+    for (Index asked = 0; asked < count; ++asked)
     {
-        Choose(links, row, rsus, candidates.Row(row));
-        OfEveryLink(links, row, candidates.Row(row), own.data());
+        const Index row = rows[asked];
+        Choose(links, row, rsus, candidates.Row(asked));
+        OfEveryLink(links, row, candidates.Row(asked), own.data());
         if (interference)
         {
-            interference->Describe(row, candidates.Row(row), own.data());
+            interference->Describe(row, candidates.Row(asked), own.data());
         }
         else
         {
-            OfCellular(links, row, candidates.Row(row), own.data());
+            OfCellular(links, row, candidates.Row(asked), own.data());
         }
-        std::memcpy(&features(row, 0), own.data(), places * sizeof(Features));
+        std::memcpy(&features(asked, 0), own.data(), places * sizeof(Features));
     }
     return TupleOf(candidates, features);
 }
@@ -356,7 +359,7 @@ BindFeatures(nb::module_& module)
     module.attr("CELLULAR_CANDIDATES") = CELLULAR_CANDIDATES;
     module.attr("NOISE") = NOISE;
     module.attr("STRAIN_SINR") = STRAIN_SINR;
-    module.def("pair_features", PairFeatures);
+    module.def("pair_features", PairFeatures, nb::arg(), nb::arg(), nb::arg().none());
 }
 
 } // namespace honor

@@ -4,6 +4,7 @@
 #include "scores.h"
 
 #include <bit>
+#include <numeric>
 
 namespace honor
 {
@@ -17,6 +18,19 @@ Heard::Heard(nb::handle heard)
       serving(IndicesBelow(Get<"serving">(heard), {count}, width)),
       event(Get<"event">(heard), {count})
 {
+}
+
+std::vector<Index>
+RowsOf(nb::handle given, Index count)
+{
+    if (given.is_none())
+    {
+        std::vector<Index> all(count);
+        std::iota(all.begin(), all.end(), 0);
+        return all;
+    }
+    const auto rows = IndicesBelow(given, {ANY}, count);
+    return {rows.All().begin(), rows.All().end()};
 }
 
 Links::Links(nb::handle links)
@@ -35,6 +49,8 @@ namespace
 {
 
 constexpr float FIRST_S = 0.1f;
+// A UE whose cell leads all others by this much is far inside it.
+constexpr double CLEAR_LEAD_DB = 9.0;
 // TS 38.215 5.1.3: RSRQ's denominator spans a block's 12 subcarriers.
 constexpr double RSRQ_TO_SINR_DB = 10.8;
 constexpr std::array<int, PEAK> CONSTANT_OF_MEAN{0, 1, 2, 3, 0, 1, 2, 4};
@@ -110,7 +126,10 @@ Advance(nb::handle givenState, nb::handle givenHeard, double nowS, nb::handle gi
 {
     const Heard heard(givenHeard);
     const Array<double, 3> state(givenState, {heard.count, heard.width, NUMBERS});
-    const auto advance = [&](Index row, Shares& shares) {
+    const std::vector<Index> rows = RowsOf(givenRows, heard.count);
+    Shares shares(rows.size() * heard.width);
+    for (const Index row : rows)
+    {
         const bool stayed = !std::isnan((&state(row, heard.serving[row]))[SERVED]);
         bool sendsEvents = heard.event[row];
         for (Index column = 0; column < heard.width; ++column)
@@ -135,22 +154,20 @@ Advance(nb::handle givenState, nb::handle givenHeard, double nowS, nb::handle gi
             link[LOSSY] = serves && link[SLOW] < LOSSY_DB ? AtLeast(link[LOSSY], 0) + elapsedS : 0;
             link[EVENTS] = sendsEvents;
         }
-    };
-    if (givenRows.is_none())
-    {
-        Shares shares(heard.levelDb.All().size());
-        for (Index row = 0; row < heard.count; ++row)
-        {
-            advance(row, shares);
-        }
-        return;
     }
-    const auto rows = IndicesBelow(givenRows, {ANY}, heard.count);
-    Shares shares(rows.Size() * heard.width);
-    for (const Index row : rows.All())
-    {
-        advance(row, shares);
-    }
+}
+
+nb::object
+InQuestion(nb::handle givenHeard, nb::handle givenRows)
+{
+    const Heard heard(givenHeard);
+    std::vector<Index> rows = RowsOf(givenRows, heard.count);
+    std::erase_if(rows, [&](Index row) {
+        const double leastDb = heard.levelDb(row, heard.serving[row]) - CLEAR_LEAD_DB;
+        return std::ranges::count_if(heard.levelDb.Row(row),
+                                     [=](double db) { return db > leastDb; }) < 2;
+    });
+    return Array<Index>::Of(rows).Object();
 }
 
 /// Whether most of the UEs whose own cell is measured report an SNR.
@@ -236,6 +253,7 @@ BindHistory(nb::module_& module)
     module.attr("LOSSY_DB") = LOSSY_DB;
     module.attr("RSRQ_TO_SINR_DB") = RSRQ_TO_SINR_DB;
     module.def("advance", Advance, nb::arg(), nb::arg(), nb::arg(), nb::arg("rows") = nb::none());
+    module.def("in_question", InQuestion, nb::arg(), nb::arg("rows") = nb::none());
     module.def("by_snr", BySnr);
     module.def("heard_of", HeardOf);
     module.def("sharing", Sharing);

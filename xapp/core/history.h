@@ -49,6 +49,9 @@ struct Heard
     Array<const bool> event;
 };
 
+/// The rows that are asked for, or for `None` all.
+std::vector<Index> RowsOf(nb::handle given, Index count);
+
 struct Links : Heard
 {
     explicit Links(nb::handle links);

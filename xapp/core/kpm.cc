@@ -87,9 +87,16 @@ class Reader
             Rows rows{cell, {}, {}};
             m_ids.clear();
             m_impossible = 0;
-            for (uint64_t left = body.Number(2) + 1; left; --left)
+            const size_t count = body.Number(2) + 1;
+            for (size_t read = 0; read < count; ++read)
             {
                 m_item.Read(body);
+                if (!read) // What a message declares is no reason to take much memory.
+                {
+                    const size_t most = body.Rest().size() + m_item.records.size();
+                    rows.ues.reserve(std::min(count, most));
+                    rows.links.Reserve(std::min(count * m_item.records.size(), most));
+                }
                 Add(rows);
                 m_ids.emplace_back(m_item.guami, m_item.ueId);
             }

@@ -1,5 +1,7 @@
 #include "kpm_items.h"
 
+#include <bit>
+
 using namespace std::string_view_literals;
 
 namespace honor
@@ -45,7 +47,9 @@ RealOf(std::string_view content)
         return 0;
     }
     Expect((content[0] & 0xBF) == 0x80 && content.size() >= 3 && content.size() <= 10);
-    const double value = std::ldexp(double(NumberOf(content.substr(2))), int8_t(content[1]));
+    // IEEE 754's 2 to that power, for which `std::ldexp` takes several times as long
+    const double scale = std::bit_cast<double>(uint64_t(1023 + int8_t(content[1])) << 52);
+    const double value = double(NumberOf(content.substr(2))) * scale;
     return content[0] & 0x40 ? -value : value;
 }
 

@@ -2,6 +2,8 @@
 #include "history.h"
 #include "scores.h"
 
+#include <numeric>
+
 namespace honor
 {
 namespace
@@ -42,6 +44,21 @@ constexpr double FAMILIAR_MARGIN_DB = 6.0;
 // On the report periods and the UEs on a cell that training saw.
 constexpr int FAMILIAR_FACTOR = 2;
 constexpr Index FEW_UES = 4;
+
+/// Each UE stays, unless its cell must be emptied.
+Array<double, 2>
+Resting(const Heard& heard)
+{
+    const auto scores = Array<double, 2>::Empty(heard.levelDb.Dims());
+    std::ranges::transform(heard.levelDb.All(), scores.All().begin(), [](double levelDb) {
+        return AtLeast(levelDb, SINR_FLOOR_DB) - LAST_RESORT;
+    });
+    for (Index row = 0; row < heard.count; ++row)
+    {
+        scores(row, heard.serving[row]) = 0;
+    }
+    return scores;
+}
 
 /// One radio of a model's card.
 class Pricing
@@ -92,52 +109,52 @@ class Pricing
     }
 
     /// Q_v(S, A_v) of Eq. 4: minus the priced costs to come, and minus the price of a move now.
-    nb::tuple Score(nb::handle givenLinks, nb::handle givenCandidates, nb::handle givenCosts) const
+    nb::tuple Score(nb::handle givenLinks,
+                    nb::handle givenRows,
+                    nb::handle givenCandidates,
+                    nb::handle givenCosts) const
     {
         const Links links(givenLinks);
-        const auto candidates = IndicesBelow<2>(givenCandidates, {links.count, ANY}, links.width);
+        const std::vector<Index> rows = RowsOf(givenRows, links.count);
+        const Index count = Index(rows.size());
+        const auto candidates = IndicesBelow<2>(givenCandidates, {count, ANY}, links.width);
         const Index places = candidates.Size(1);
         Below(0, places);
-        const Array<const float, 3> costs(givenCosts, {links.count, places, HEADS});
-        const auto scores = Array<double, 2>::Empty({links.count, links.width});
-        const auto prices = Array<float, 2>::Full({links.count, HEADS}, 0);
-        const auto stayingQ = Array<float, 2>::Empty({links.count, places});
-        const auto doubts = Array<int8_t>::Empty({links.count});
-        for (Index row = 0; row < links.count; ++row)
+        const Array<const float, 3> costs(givenCosts, {count, places, HEADS});
+        const auto prices = Array<float, 2>::Full({count, HEADS}, 0);
+        const auto stayingQ = Array<float, 2>::Empty({count, places});
+        const auto doubts = Array<int8_t>::Full({links.count}, TRUSTED);
+        const auto scores = Resting(links);
+        for (Index asked = 0; asked < count; ++asked)
         {
+            const Index row = rows[asked];
             const double logLoad = std::log(Load(links, row));
             const int first = m_rsus ? LOST_SLOTS : FAILURES; // The other radio's heads are free.
             for (const int head : {int(HANDOVERS), first, first + 1})
             {
-                prices(row, head) = Price(head, logLoad, links.capacity[row] > 1);
+                prices(asked, head) = Price(head, logLoad, links.capacity[row] > 1);
             }
             float best = -INFINITE;
             bool finite = true;
             for (Index place = 0; place < places; ++place)
             {
-                float cost = 0;
-                for (int head = 0; head < HEADS; ++head)
-                {
-                    cost += (&costs(row, place))[head] * prices(row, head);
-                }
-                best = std::max(best, stayingQ(row, place) = -cost);
+                const float* heads = &costs(asked, place);
+                const float cost =
+                    std::inner_product(heads, heads + HEADS, &prices(asked, 0), 0.0f);
+                best = std::max(best, stayingQ(asked, place) = -cost);
                 finite &= std::isfinite(cost);
-            }
-            for (Index column = 0; column < links.width; ++column)
-            {
-                scores(row, column) =
-                    AtLeast(links.levelDb(row, column), SINR_FLOOR_DB) - LAST_RESORT;
             }
             for (Index place = 0; place < places; ++place)
             {
-                const Index column = candidates(row, place);
+                const Index column = candidates(asked, place);
                 const bool back = links.State(row, column)[LEFT] == 1;
                 const double move = 1 + (m_rsus ? PING_PONG_PRICE * back : HASTE_PRICE);
-                const float q = stayingQ(row, place) = finite ? stayingQ(row, place) - best : 0;
+                float& q = stayingQ(asked, place);
+                q = finite ? q - best : 0;
                 scores(row, column) = std::max(q, float(-LAST_RESORT / 4)) -
-                                      (column == candidates(row, 0) ? 0 : move);
+                                      (column == links.serving[row] ? 0 : move);
             }
-            doubts[row] = DoubtOf(links, row, candidates.Row(row), finite);
+            doubts[row] = DoubtOf(links, row, candidates.Row(asked), finite);
         }
         return TupleOf(scores, prices, stayingQ, doubts);
     }
@@ -258,7 +275,7 @@ BindScoring(nb::module_& module)
         .def(nb::init<nb::handle, double>())
         .def_prop_ro("rsus", &Pricing::Rsus)
         .def("prices_at", &Pricing::PricesAt)
-        .def("score", &Pricing::Score);
+        .def("score", &Pricing::Score, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 }
 
 } // namespace honor

@@ -1,4 +1,8 @@
-"""The loops that every report passes through, compiled from `xapp/core/`."""
+"""The loops that every report passes through, compiled from `xapp/core/`.
+
+An argument of the type `object` is of the class that its name says. To import those here would put
+every module in one cycle.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -6,16 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from honor.e2.units import Unit
-from honor.policies.a3 import A3Settings
-from honor.policies.model_file import Radio
-from honor.policies.q_network.features import Links
-from honor.policies.q_network.history import Heard
 from honor.reports import Reports
-from honor.snapshot import Limits, Snapshot
-from honor.sources.rrc.arrays import Measured, Neighbours
-from honor.ue_state import Connected, UeArrays
-from honor.ues import Update
 
 _T = TypeVar("_T")
 _Floats: TypeAlias = NDArray[np.floating]
@@ -43,9 +38,9 @@ OVERDUE_PERIODS: float
 JUMP_DB: float
 
 def take_routine(
-    arrays: UeArrays,
+    arrays: object,
     indices: dict[int, int],
-    snapshot: Snapshot,
+    snapshot: object,
     now_s: float,
     least_gap_s: float,
     /,
@@ -55,7 +50,7 @@ def take_routine(
     Returns each report's index in `arrays`, and the rows that it has left.
     """
 
-def unheard(arrays: UeArrays, heard: _Indices, /) -> list[int]:
+def unheard(arrays: object, heard: _Indices, /) -> list[int]:
     """The indices of the connected UEs that are not among `heard`."""
 
 # latest.cc
@@ -67,8 +62,8 @@ def merged(
     known: Reports,
     known_indices: _Indices,
     arrived: Reports,
-    update: Update,
-    connected: Connected,
+    update: object,
+    connected: object,
     periods_s: _Floats,
     /,
 ) -> Reports:
@@ -98,7 +93,7 @@ class Memory:
     """
 
     def __init__(self, slot_s: float, /) -> None: ...
-    def recall(self, snapshot: Snapshot, /) -> tuple[_Indices, _Floats, _Indices]:
+    def recall(self, snapshot: object, /) -> tuple[_Indices, _Floats, _Indices]:
         """Each row's row in what was stored, or -1; the time between the UE's last two reports, or
         0 if it has no new one with its own cell; and the stored rows of UEs that may yet return.
 
@@ -109,7 +104,7 @@ class LinkMemory:
     """Remembers a few numbers for each UE and cell, while the UE goes on measuring that cell."""
 
     def __init__(self, slot_s: float, numbers: int, /) -> None: ...
-    def recall(self, snapshot: Snapshot, /) -> tuple[_Floats, _Floats, _Ids]:
+    def recall(self, snapshot: object, /) -> tuple[_Floats, _Floats, _Ids]:
         """What was stored, shaped like the reports' cells and NaN for a new link; the time since
         each UE's last report; and the cell that served it then.
 
@@ -125,7 +120,7 @@ def filter_weight(filter_k: float, elapsed_s: float, /) -> float:
     """TS 38.331 5.5.3.2's a, for samples that are `elapsed_s` apart."""
 
 def a3_scores(
-    settings: A3Settings,
+    settings: object,
     state: _Floats,
     level_db: _Floats,
     elapsed_s: _Floats,
@@ -140,9 +135,9 @@ def a3_scores(
     """
 
 def a3_of_snapshot(
-    settings: A3Settings,
+    settings: object,
     memory: LinkMemory,
-    snapshot: Snapshot,
+    snapshot: object,
     waited_s: float,
     follows_every_event: bool,
     /,
@@ -161,7 +156,7 @@ def assign(scores: _Floats, serving: _Indices, seats: _Indices, /) -> _Indices:
 def best_moves(
     reports: Reports,
     scores: _Floats,
-    limits: Limits,
+    limits: object,
     up: tuple[int, ...],
     seats: Mapping[int, int],
     /,
@@ -175,8 +170,11 @@ NUMBERS: int
 LOSSY_DB: float
 RSRQ_TO_SINR_DB: float
 
-def advance(state: _Floats, heard: Heard, now_s: float, /, rows: _Indices | None = None) -> None:
+def advance(state: _Floats, heard: object, now_s: float, /, rows: _Indices | None = None) -> None:
     """Takes these measurements into `state`. One that it has already taken changes nothing."""
+
+def in_question(heard: object, /, rows: _Indices | None = None) -> _Indices:
+    """On a cellular road, the UEs that the network is asked about: not those far inside a cell."""
 
 def by_snr(reports: Reports, /) -> bool:
     """Whether most of the UEs whose own cell is measured report an SNR."""
@@ -194,7 +192,7 @@ CELLULAR_CANDIDATES: int
 NOISE: float
 STRAIN_SINR: float
 
-def pair_features(links: Links, rsus: bool, /) -> tuple[_Indices, _Floats]:
+def pair_features(links: object, rsus: bool, rows: _Indices | None, /) -> tuple[_Indices, _Floats]:
     """`Scored.candidates` and `features`."""
 
 # scoring.cc
@@ -206,20 +204,20 @@ RESCUE_LEAD_DB: float
 FAMILIAR_MARGIN_DB: float
 FAMILIAR_FACTOR: int
 
-def load_of(links: Links, /) -> _Floats:
+def load_of(links: object, /) -> _Floats:
     """Per UE, the mean number of UEs on the cells that it hears."""
 
 class Pricing:
     """One `Radio` of a model's card. `care` scales every price but the handover's."""
 
-    def __init__(self, radio: Radio, care: float, /) -> None: ...
+    def __init__(self, radio: object, care: float, /) -> None: ...
     @property
     def rsus(self) -> bool: ...
     def prices_at(self, load: _Floats, shared: _Mask, /) -> _Floats:
         """UEs by `HEADS`. Between the loads that were trained, the logarithms are interpolated."""
 
     def score(
-        self, links: Links, candidates: _Indices, costs: _Floats, /
+        self, links: object, rows: _Indices | None, candidates: _Indices, costs: _Floats, /
     ) -> tuple[_Floats, _Floats, _Floats, NDArray[np.int8]]:
         """`Scored.scores`, `prices`, `staying_q` and `doubts`."""
 
@@ -259,7 +257,7 @@ class KpmReader:
         self,
         meanings: dict[str, tuple[int, int]],
         asked: list[tuple[str, int]],
-        units: list[Unit],
+        units: list[Any],
         limits: tuple[float, float, float],
         number_of: Callable[[bytes], int | None],
         /,
@@ -278,6 +276,6 @@ def rrc_results(message: bytes, /) -> tuple[int, int | None, bytes] | None:
     """`honor.e2.rrc.Packed`, of a MeasurementReport without extensions."""
 
 def rrc_reports(
-    measured: list[Measured], time_ms: int, neighbours: Neighbours, in_db: _Floats, /
+    measured: list[Any], time_ms: int, neighbours: object, in_db: _Floats, /
 ) -> tuple[Reports, tuple[int, int, int]]:
     """The reports, and by reason how many neighbours were no target."""

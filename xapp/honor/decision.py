@@ -43,7 +43,7 @@ class Outcome(StrEnum):
     VANISHED = "vanished"  # the vehicle has left, or is in no report
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Frozen, it would take several times as long to make.
 class Decision:
     snapshot: Snapshot
     """All that was known, with the limits that held."""

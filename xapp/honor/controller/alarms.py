@@ -49,7 +49,10 @@ class Alarms:
                 self._unmade_s[source] = now_s
 
     def open(self, now_s: float, guarded: Mapping[Cell, str]) -> dict[str, str]:
-        alarms = {alarm: text for alarm, (text, until_s) in self._raised.items() if now_s < until_s}
+        if not (self._raised or self._unmade or guarded):
+            return {}
+        self._raised = {alarm: shown for alarm, shown in self._raised.items() if now_s < shown[1]}
+        alarms = {alarm: text for alarm, (text, _) in self._raised.items()}
         if refusing := [
             cell
             for cell, count in self._unmade.items()

@@ -97,8 +97,8 @@ class Controller:
         moves, fallbacks, error = self._ask(known, vetting, pending)
         moves = self._within_seats_and_cap(moves, known.limits, vetting)
         controls = controls_for(moves, known, vetting, self.policy, self._fallback, fallbacks)
-        under_way = {vehicle: control.target for vehicle, control in pending.items()}
-        texts = of_cells(vetting, {**under_way, **moves}, road, known.limits)
+        under_way = {**{v: c.target for v, c in pending.items()}, **moves} if pending else moves
+        texts = of_cells(vetting, under_way, road, known.limits)
         if texts := texts | of_decision(vetting, fallbacks, error):
             self._alarms.raise_(texts, now_s)
             self.counts.fallbacks.update(fallbacks.values())
@@ -228,7 +228,8 @@ class Controller:
         if not rules.covers_all:
             others = ues.vehicle[~rules.covered(ues.vehicle, ues.cell)]
             held |= dict.fromkeys(others.tolist(), "control_group")
-        held |= {vehicle: "pending_handover" for vehicle in pending if vehicle in ues.association}
+        if pending:
+            held |= {v: "pending_handover" for v in pending if v in ues.association}
         if held:
             self.counts.held += (reasons := Counter(held.values()))
             if 2 * reasons["not_measured"] > len(ues):
@@ -237,14 +238,12 @@ class Controller:
                 awaited = np.count_nonzero(new & (arrays.report_row[ues.indices] < 0))
                 if 2 * (reasons["not_measured"] - awaited) > len(ues):
                     self._alarms.raise_({Alarm.UNMEASURED: _UNMEASURED}, self._ues.now_s)
-        return Limits(
-            pinned=frozenset(held),
-            closed=rules.forbidden | rules.draining,
-            draining=rules.draining,
-            promised=self._pending.promised(),
-            barred=self._pending.barred(self._ues.now_s),
-            usable_db=rules.usable_db,
-        )
+        promised, barred = self._pending.promised(), self._pending.barred(self._ues.now_s)
+        standing = rules.limits
+        if not (held or promised or barred):
+            return standing
+        closed, draining, usable_db = standing.closed, standing.draining, standing.usable_db
+        return Limits(frozenset(held), closed, draining, promised, barred, usable_db=usable_db)
 
     def _preferring(self, known: Snapshot) -> Snapshot:
         road, limits, ues, now_s = self.policy.road, known.limits, self._connected, self._ues.now_s
@@ -269,15 +268,14 @@ class Controller:
         error: Exception | None = None
         try:
             intended = self.policy.decide(self._shown(known, fallbacks))
-            fallbacks = {
-                v: why for v, why in self.policy.fallbacks.items() if v in current
-            } | fallbacks
+            if doubted := self.policy.fallbacks:
+                fallbacks = {v: why for v, why in doubted.items() if v in current} | fallbacks
             moves = vetting.allowed(intended, limits, {**fallbacks, **pending})
         except Exception as raised:  # A user's own policy may raise anything.
             error = raised
         if error := error or vetting.error:
             fallbacks = {v: POLICY_ERROR for v in current if v not in moves} | fallbacks
-        fallbacks = {
+        fallbacks = fallbacks and {
             v: why
             for v, why in fallbacks.items()
             if v not in limits.pinned and len(current[v]) == 1

@@ -66,6 +66,8 @@ class Guard:
 
     def held(self, now_s: float) -> dict[Cell, str]:
         """The cells that the A3 rule has, each with the reason."""
+        if not self._holds:
+            return {}
         return {cell: hold.reason for cell, hold in self._holds.items() if now_s < hold.until_s}
 
     def expose(

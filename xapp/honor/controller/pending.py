@@ -18,6 +18,7 @@ WAIT_REPORTS = 3
 FIRST_BACK_OFF_S = 1.0
 LAST_BACK_OFF_S = 60.0
 UNSENT_BACK_OFF_S = 0.25
+_NONE: Mapping[Vehicle, Control] = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,8 @@ class PendingHandovers:
 
     @property
     def controls(self) -> Mapping[Vehicle, Control]:
+        if not self._sent:
+            return _NONE
         return MappingProxyType({vehicle: sent.control for vehicle, sent in self._sent.items()})
 
     def add(self, control: Control, ue: Ue, now_s: float) -> None:
@@ -61,6 +64,8 @@ class PendingHandovers:
         return Counter(cell for sent in self._sent.values() for cell in _joined(sent.control))
 
     def barred(self, now_s: float) -> frozenset[tuple[Vehicle, Cell]]:
+        if not self._back_offs:
+            return frozenset()
         return frozenset(
             (ue.vehicle, cell)
             for ue, cells in self._back_offs.items()

@@ -1,6 +1,6 @@
 """What an operator may change while the Controller runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -9,7 +9,7 @@ import numpy as np
 from honor.cells import Cell
 from honor.controller.preferences import Preference
 from honor.reports import Ids, Mask, among
-from honor.snapshot import USABLE_DB, Vehicle
+from honor.snapshot import USABLE_DB, Limits, Vehicle
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,14 @@ class Rules:
     """The least level of a target."""
     guard: bool = True
     """Whether cells go to the A3 rule when their vehicles bounce or their links fail."""
+
+    limits: Limits = field(init=False, compare=False, repr=False)
+    """Those that follow from these rules alone."""
+
+    def __post_init__(self) -> None:
+        closed = self.forbidden | self.draining
+        limits = Limits(closed=closed, draining=self.draining, usable_db=self.usable_db)
+        object.__setattr__(self, "limits", limits)
 
     def covers(self, vehicle: Vehicle, cell: Cell) -> bool:
         """Whether the rollout takes in this vehicle while it is on this cell."""

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import time
 from collections.abc import Awaitable, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
@@ -202,6 +203,7 @@ async def serve(settings: XappSettings) -> Status:
     xapp = Xapp(settings)
     gc.freeze()  # A full collection that walked every imported module would cost most of a slot.
     gc.set_threshold(50_000)  # Nor is a slot's own garbage worth a walk: it holds no cycles.
+    sys.setswitchinterval(0.0005)  # The recorder's thread may keep an event report waiting so long.
     # Once glibc has freed a block this large it keeps smaller ones, so that a crowd's arrays are
     # not mapped anew in every slot (mallopt(3), M_MMAP_THRESHOLD).
     bytes(31 << 20)

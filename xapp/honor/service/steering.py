@@ -39,7 +39,7 @@ class NoPolicy(Policy):
         return {}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     """One Snapshot that has been dealt with."""
 

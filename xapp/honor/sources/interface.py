@@ -12,7 +12,7 @@ from honor.ric.interface import E2Message
 from honor.snapshot import Snapshot, Vehicle
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Arrival:
     """A period that is over, or an event that could not wait for that. Times are the clock's."""
 

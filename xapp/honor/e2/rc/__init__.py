@@ -71,6 +71,7 @@ _STRUCTURES = (1, 2, 3)  # In all three services, these nest around the target.
 _NR_CGI = _PLMN = 4
 _GNB_ID = 5
 _PDU_SESSION = 1  # A vehicle has one.
+_USUAL_MEMBERS = frozenset({"amf-UE-NGAP-ID", "guami", "f1apIDs", "e1apIDs", "ran-UEID"})
 _CGI_PADDING = -NCI_BITS % 8
 
 
@@ -153,8 +154,30 @@ def decode_function(data: bytes) -> FunctionDefinition:
 
 def encode_header(ue: UeId, service: Service) -> bytes:
     style, action = service.value
+    if written := _with_gnb_ue_id(ue):
+        return written + bytes((1, style, 0, 0, action - 1))
     header = {"ueID": ue.tree, "ric-Style-Type": style, "ric-ControlAction-ID": action}
     return SCHEMA.encode("E2SM-RC-ControlHeader", {"formats": ("format1", header)})
+
+
+def _with_gnb_ue_id(ue: UeId) -> bytes | None:
+    """A header up to the end of the usual UE id, in a tenth of the time that asn1tools takes."""
+    if ue.form != "gNB-UEID" or not _USUAL_MEMBERS.issuperset(ue.members):
+        return None
+    ngap_id, f1ap, e1ap = ue.amf_ue_ngap_id, ue.f1ap_ids, ue.e1ap_ids
+    if ngap_id is None or len(f1ap) > 1 or len(e1ap) > 1 or max([0, *f1ap, *e1ap]) >> 32:
+        return None
+    (plmn, region, amf_set, pointer), ran_ue_id = ue.guami, ue.members.get("ran-UEID", b"")
+
+    def sized(number: int, lead: int, shift: int, octets: int) -> bytes:
+        """X.691 11.5.7.4: its size stands among the bits before it."""
+        size = (number.bit_length() + 7) // 8 or 1
+        return (lead | size - 1 << shift).to_bytes(octets) + number.to_bytes(size)
+
+    present = (len(f1ap) << 2 | len(e1ap) << 1 | bool(ran_ue_id)) << 12
+    guami = b"\0" + plmn + (region << 16 | amf_set << 6 | pointer).to_bytes(3)
+    others = [sized(id_, 0, 3, 1) for id_ in f1ap] + [sized(id_, 0, 5, 3) for id_ in e1ap]
+    return b"".join([sized(ngap_id, present, 7, 3), guami, *others, ran_ue_id])
 
 
 def decode_header(data: bytes) -> tuple[UeId, tuple[int, int]]:

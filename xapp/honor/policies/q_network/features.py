@@ -104,7 +104,3 @@ class Links(NamedTuple):
     capacity: Indices
     period_s: Floats
     quality_is_rsrq: Mask
-
-    def take(self, rows: Indices) -> "Links":
-        per_ue = (getattr(self, name).take(rows, axis=0) for name in self._fields[3:])
-        return Links(self.heard.take(rows), self.state.take(rows, axis=0), self.now_s, *per_ue)

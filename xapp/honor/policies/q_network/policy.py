@@ -18,11 +18,10 @@ from honor.policies.q_network.scoring import (
     Pricing,
     in_question,
     q_scores,
-    resting_scores,
 )
 from honor.policies.spec import PolicySettings
 from honor.policy import Policy
-from honor.reports import Floats, Indices
+from honor.reports import Floats
 from honor.snapshot import Snapshot
 
 _BATCH_UES = 256
@@ -75,22 +74,15 @@ class Honor(ScoringPolicy):
         pricing = self._pricings.get(radio_of(snapshot, self.road), self._first_pricing)
         state, report_gap_s, _ = self._memory.recall(snapshot)
         links = self._links(snapshot, state, rsus=pricing.rsus)
-        heard = links.heard
-        if pricing.rsus:  # A vehicle may have to make room for another, with or without news.
-            history.advance(state, heard, links.now_s)
-            return self._scores(pricing, links, snapshot.reports.vehicle)
-        rows = report_gap_s.nonzero()[0]
-        history.advance(state, heard, links.now_s, rows)
-        scores = resting_scores(snapshot.reports.level_db)
-        if len(rows := rows[in_question(heard.level_db[rows], heard.serving[rows])]):
-            scores[rows] = self._scores(pricing, links.take(rows), snapshot.reports.vehicle[rows])
-        return scores
-
-    def _scores(self, pricing: Pricing, links: Links, vehicle: Indices) -> Floats:
-        scored = q_scores(self._network, pricing, links)
-        if self._fallback and len(rows := scored.doubts.nonzero()[0]):
-            reasons = map(DOUBTS.__getitem__, scored.doubts[rows].tolist())
-            self.fallbacks = dict(zip(vehicle[rows].tolist(), reasons, strict=True))
+        # A vehicle between RSUs may have to make room for another, with or without news of its own.
+        rows = None if pricing.rsus else report_gap_s.nonzero()[0]
+        history.advance(state, links.heard, links.now_s, rows)
+        asked = None if rows is None else in_question(links.heard, rows)
+        scored = q_scores(self._network, pricing, links, asked)
+        if self._fallback and len(doubted := scored.doubts.nonzero()[0]):
+            reasons = map(DOUBTS.__getitem__, scored.doubts[doubted].tolist())
+            vehicles = snapshot.reports.vehicle[doubted].tolist()
+            self.fallbacks = dict(zip(vehicles, reasons, strict=True))
         return scored.scores
 
     def _links(self, snapshot: Snapshot, state: Floats, *, rsus: bool) -> Links:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from honor._core import Pricing as Pricing
+from honor._core import in_question as in_question
 from honor._core import load_of as load_of
 from honor._core import pair_features
-from honor.policies.matching import LAST_RESORT
 from honor.policies.q_network.features import Links
 from honor.reports import Floats, Indices
-from honor.snapshot import SINR_FLOOR_DB
 
 HEADS = ("handovers", "lost_slots", "latency_ms", "failures", "lost_throughput_s")
 """What the network predicts of a choice: each cost from then on, its harm to others included."""
@@ -20,7 +19,6 @@ PRICED = ("loss", "latency", "failure", "throughput")
 """The fields of `Prices`, for the heads after the first."""
 DOUBTS = ("", "crowd", "unfamiliar_input", "failing_link", "report_period")
 """Why the network cannot be trusted for a UE."""
-CLEAR_LEAD_DB = 9.0
 
 Network: TypeAlias = Callable[[Floats], Floats]
 """UEs by candidates by `FEATURES` in, and by `HEADS` out."""
@@ -43,21 +41,14 @@ class Scored(NamedTuple):
     """For each UE an index of `DOUBTS`, which is 0 where the network can be trusted."""
 
 
-def resting_scores(level_db: Floats) -> Floats:
-    """The UE stays in column 0, unless its cell must be emptied."""
-    scores: Floats = np.fmax(level_db, SINR_FLOOR_DB) - LAST_RESORT
-    scores[:, 0] = 0
-    return scores
+def q_scores(
+    network: Network, pricing: Pricing, links: Links, rows: Indices | None = None
+) -> Scored:
+    """Q_v(S, A_v) of Eq. 4. Between RSUs, `links` must hold a road's vehicles, which interfere.
 
-
-def in_question(level_db: Floats, serving: Indices) -> Indices:
-    """On a cellular road, the UEs that the network is asked about: not those far inside a cell."""
-    own_db = level_db[np.arange(len(serving)), serving, None]
-    return np.flatnonzero((level_db > own_db - CLEAR_LEAD_DB).sum(axis=1) > 1)
-
-
-def q_scores(network: Network, pricing: Pricing, links: Links) -> Scored:
-    """Q_v(S, A_v) of Eq. 4. Between RSUs, `links` must hold a road's vehicles, which interfere."""
-    candidates, features = pair_features(links, pricing.rsus)
-    costs = network(features)
-    return Scored(candidates, features, costs, *pricing.score(links, candidates, costs))
+    The network is asked only about the UEs in `rows`. The others stay unless they must leave, and
+    have a row in `scores` and `doubts` alone.
+    """
+    candidates, features = pair_features(links, pricing.rsus, rows)
+    costs = network(features) if len(features) else features[..., : len(HEADS)]
+    return Scored(candidates, features, costs, *pricing.score(links, rows, candidates, costs))

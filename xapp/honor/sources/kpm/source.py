@@ -57,8 +57,8 @@ class KpmSource(Source):
             key = indication.pdu
         if key in waiting or len(waiting) >= MAX_WAITING:
             self._dropped["overload"] += 1
-        elif isinstance(node, KpmDialect):
-            waiting[key] = self._received, node, indication
+        else:  # Only a node that `subscriptions` has asked sends to this source.
+            waiting[key] = self._received, node, indication  # type: ignore[assignment]
             self._received += 1
 
     def poll(self, now: float) -> list[Arrival]:

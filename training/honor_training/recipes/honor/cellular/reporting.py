@@ -95,7 +95,7 @@ class Reporting:
         level_db[stale] = quality_db[stale] = np.nan
         heard = history.Heard(level_db, quality_db, age_s, rows.serving[at], self.event[at])
         history.advance(state := self.state[at], heard, now_s)
-        self.state[at], asked = state, in_question(level_db, heard.serving)
+        self.state[at], asked = state, in_question(heard)
         at, ue, heard, state = at[asked], ue[asked], heard.take(asked), state[asked]
 
         # A handover under way counts on both its cells.
