@@ -160,3 +160,19 @@ async def test_a_crowds_slot_is_decided_as_soon_as_it_is_whole():
     assert bench.deliver(0.1, [first]) == bench.deliver(0.111) == []
     (step,) = bench.deliver(0.112, rest)
     assert (len(step.snapshot.reports), step.took_s >= 0.012) == (UES, True)
+
+
+@pytest.mark.parametrize(("gap_s", "stale"), [(0, True), (0.15, False)])
+async def test_slots_that_queued_at_their_sender_while_we_were_busy_are_stale(gap_s, stale):
+    """They come one by one, as from a slow simulation. Only in that do we wait between them."""
+    bench = await Bench().meet_ours()
+    policy = Costly(bench.controller.policy.road)
+    policy.bench, policy.cost_s, policy.shown = bench, 0.45, []
+    bench.steering.steer_with(policy, policy.road)
+    bench.deliver(0, burst(bench, 0, car(1, A)))
+    policy.cost_s = 0
+    steps = bench.deliver(0.45 + gap_s, burst(bench, 1, car(1, A, best=B)))
+    assert targets(steps) == ({} if stale else {1: B})
+    for slot in range(2, 9):
+        steps = bench.deliver(max(0.45 + gap_s, slot / 10), burst(bench, slot, car(1, A)))
+    assert steps[0].decided

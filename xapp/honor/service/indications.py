@@ -4,13 +4,13 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from honor.clock import Cancel, Clock
 from honor.oam.counters import Counters
 from honor.ric.interface import E2Message, Ric
 from honor.service.e2_nodes import E2Nodes
+from honor.service.lag import Lag
 from honor.service.settings import XappSettings
 from honor.sources.interface import Arrival, Source
 from honor.sources.kpm.backlog import STALE_PERIODS
@@ -47,6 +47,7 @@ class Indications:
         self._cancel_soon: Cancel | None = None
         self._cancel_deadline: Cancel | None = None
         self._behind_since: float | None = None
+        self._lag = Lag(period_s)
         self._stopped = False
 
     def receive(self, indication: E2Message) -> None:
@@ -96,10 +97,11 @@ class Indications:
     def _poll(self, since: float, now: float) -> None:
         try:
             arrivals = [arrival for source in self._sources for arrival in source.poll(now)]
-            # What waits in a socket that we cannot empty is older than a source can know.
-            if now - (self._behind_since or now) > STALE_PERIODS * self._period_s:
-                arrivals = [replace(arrival, stale_at=-math.inf) for arrival in arrivals]
+            self._lag.worked(since, now)
+            if arrivals:
+                self._limit_age(arrivals[-1], now)
             self._take(arrivals, since)
+            self._lag.worked(now, self._clock.now())
         except Exception as error:  # The event loop would log it and run on without steering.
             self.stop()
             self.crashed.set_exception(error)
@@ -108,3 +110,11 @@ class Indications:
             self._cancel_deadline()
         if due := [at for source in self._sources if (at := source.due_at) is not None]:
             self._cancel_deadline = self._clock.call_at(min(due), self.poll_soon)
+
+    def _limit_age(self, newest: Arrival, now: float) -> None:
+        """What has waited for us is older than its source can know."""
+        patience_s = STALE_PERIODS * self._period_s
+        if lag_s := self._lag.behind_s(newest.snapshot.time_s(self._period_s), now):
+            newest.stale_at = min(newest.stale_at, now - lag_s + patience_s)
+        if now - (self._behind_since or now) > patience_s:  # The socket has not run dry since.
+            newest.stale_at = -math.inf
