@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from e2.wire import ROAD, Link, info, octets, part_of, vectors
+from e2.wire import ROAD, Link, info, octets, part_of, reports_in, vectors
 from honor.e2 import e2ap, f1, kpm, quick, rc
 from honor.e2.codec import E2Error
 from honor.e2.describe import describe
@@ -54,7 +54,7 @@ def assert_sound(dialect, indication):
     slot = SlotReports()
     with suppress(E2Error):
         slot.add(dialect, part := part_of(dialect, indication))
-        for report in (*part.decoded, *slot.snapshot(0).reports):
+        for report in (*reports_in(part), *slot.snapshot(0).reports):
             assert all(abs(db) <= 200 for q in QUANTITIES for db in getattr(report, q).values())
             assert report.latency_ms is None or 0 <= report.latency_ms < math.inf
             counts = [getattr(report, name) for name in COUNTERS]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from e2.wire import info, octets, part_of
+from e2.wire import first_ue, info, octets, part_of, reports_in
 from honor.e2 import e2ap, kpm
 from honor.e2.codec import E2Error
 from honor.e2.dialect import NodeInfo, control_node, lacking
@@ -96,7 +96,7 @@ def test_a_vehicle_that_two_cells_list_is_with_the_one_that_sent_it_more(order):
 
 def test_a_latency_of_zero_means_that_nothing_was_delivered():
     nothing = edited("lte-cuup", lambda items: items[-1].update(pmVal=("valueReal", 0.0)))
-    (report,) = part_of(wineslab_node(1), nothing).decoded
+    (report,) = reports_in(part_of(wineslab_node(1), nothing))
     assert (report.latency_ms, report.packets_sent) == (None, 101)
 
 
@@ -104,9 +104,7 @@ def test_the_control_goes_to_the_anchor_under_its_requestor_id():
     lte, cell = wineslab_node(1), wineslab_node(3)
     assert control_node(cell, [cell]) is None
     assert control_node(cell, [cell, lte]) is lte
-    (control,) = lte.controls(
-        next(iter(read(cell, "cucp").ue_ids.values())), cell.cells, (cell_of(5),)
-    )
+    (control,) = lte.controls(first_ue(read(cell, "cucp")), cell.cells, (cell_of(5),))
     written = lte.control_pdu(control, m.RequestId(77, 1))
     assert written == e2ap.translate(written, 2, 1) == octets("nsoran-control-request")
     assert not lte.answers
@@ -118,7 +116,7 @@ def test_a_cell_of_two_digits_is_never_addressed_and_the_user_is_told():
     assert "cell10 is never a target" in far.notes[0]
     assert wineslab_node(9).notes == []
     with pytest.raises(E2Error, match="misread the target cell 10"):
-        lte.controls(next(iter(read(far, "cucp").ue_ids.values())), (cell_of(3),), far.cells)
+        lte.controls(first_ue(read(far, "cucp")), (cell_of(3),), far.cells)
 
 
 def test_latency_needs_the_anchor_and_nobody_counts_delivered_packets():
@@ -130,7 +128,7 @@ def test_latency_needs_the_anchor_and_nobody_counts_delivered_packets():
 
 def test_a_scenario_with_reduced_measurements_is_found_out():
     cell = wineslab_node(3)
-    (report,) = part_of(cell, edited("du", lambda items: items.__delitem__(slice(-1)))).decoded
+    (report,) = reports_in(part_of(cell, edited("du", lambda items: items.__delitem__(slice(-1)))))
     assert report.tb_total is None
     assert lacking(cell, {"sinr_db", "tb_total"}, []) == ["TB.TotNbrDl.1.UEID"]
 
@@ -178,9 +176,9 @@ def test_orange_sends_whole_decibels_and_both_simulators_send_snrs():
     ue = kpm.decode_message(octets("orange-message-cucp"))[0].ue
     names = "L3servingSINR3gpp_cell_3_UEID_00006", "L3neighSINRListOf_UEID_00006_of_Cell_3"
     sent = kpm.Report(ue, [[20.0], [-7.0, 2]], tuple(map(kpm.Column, names)))
-    (report,) = read_orange(orange_node(3), kpm.encode_message([sent])).decoded
+    (report,) = reports_in(read_orange(orange_node(3), kpm.encode_message([sent])))
     assert (report.snr_db, report.sinr_db) == ({cell_of(3): 20.0, cell_of(2): -7.0}, {})
-    assert read(wineslab_node(3), "cucp").decoded[0].snr_db == SINR_DB
+    assert reports_in(read(wineslab_node(3), "cucp"))[0].snr_db == SINR_DB
 
 
 def test_oranges_placeholder_is_an_idle_cell_and_no_vehicle():

@@ -5,7 +5,7 @@ import math
 import pytest
 from pydantic import ValidationError
 
-from e2.wire import NOW_MS, ROAD, info, octets, part_of
+from e2.wire import NOW_MS, ROAD, first_ue, info, octets, part_of, reports_in
 from honor import reports as core
 from honor.cells import TEST_PLMN, nr_cgi
 from honor.e2 import e2ap, kpm, rc
@@ -45,7 +45,7 @@ def part(dialect, *reports, action=1, header=HEADER):
 
 
 def seen(dialect, records):
-    return part(dialect, Report(UE, [list(records.values())], tuple(records))).decoded[0]
+    return reports_in(part(dialect, Report(UE, [list(records.values())], tuple(records))))[0]
 
 
 def ours(**values):
@@ -63,16 +63,16 @@ def test_the_vectors_node_is_subscribed_to_read_and_steered():
     assert (ours.columns, ours.conditions) == (theirs.columns, theirs.conditions)
 
     named = part_of(dialect, e2ap.decode(octets("e2ap2-indication")))
-    assert (named.time_ms, named.decoded[0].sinr_db[road[3]]) == (1767312061250, -7.42)
+    assert (named.time_ms, reports_in(named)[0].sinr_db[road[3]]) == (1767312061250, -7.42)
     bare = m.Indication(m.RequestId(1, 1), 2, 1, HEADER, octets("kpm3-message-3-no-names"))
     sinrs = [26.46, 39.25, 35.26, 33.6, 20.65, -9.4, 39.42, 38.87, 15.8]
     heard = dict(zip(road, sinrs, strict=False))
-    assert part_of(dialect, bare).decoded == (
+    assert reports_in(part_of(dialect, bare)) == (
         core.Report(7, dialect.cells, {}, {}, heard, {}, 7.76, 470, 472, 154, 253, 63),
     )
     assert part_of(dialect, e2ap.decode(octets("e2ap2-indication-no-sn"))).ue_count == 0
 
-    (control,) = dialect.controls(next(iter(named.ue_ids.values())), dialect.cells, (road[4],))
+    (control,) = dialect.controls(first_ue(named), dialect.cells, (road[4],))
     assert dialect.control_pdu(control, m.RequestId(123, 1)) == octets("e2ap2-control-request")
 
 
@@ -131,7 +131,7 @@ def test_a_kpm_3_node_needs_the_cell_in_the_sinrs_name():
     dialect = vendor(*functions, kpm_version=3, names={"sinr_db": "SINR.{nci}"})
     asked = kpm.decode_action(dialect.subscriptions((A, B))[0].actions[0].definition)
     assert asked.columns == (Column("SINR.17"), Column("SINR.33"))
-    assert part(dialect, Report(UE, [[1.5, 2.5]])).decoded[0].sinr_db == {A: 1.5, B: 2.5}
+    assert reports_in(part(dialect, Report(UE, [[1.5, 2.5]])))[0].sinr_db == {A: 1.5, B: 2.5}
 
 
 def test_measurements_may_be_reported_by_id():
@@ -214,7 +214,7 @@ def test_a_node_of_unknown_version_gets_no_cell_label_and_the_user_is_told():
     asked = kpm.decode_action(dialect.subscriptions((A, B))[0].actions[0].definition)
     assert asked.columns == (Column(SINR), Column(DELAY), Column(BLOCKS))
     assert "kpm_version: 4" in dialect.notes[0]
-    assert part(dialect, Report(UE, [[77, 1, 1]])).decoded[0].sinr_db == {A: 15.0}
+    assert reports_in(part(dialect, Report(UE, [[77, 1, 1]])))[0].sinr_db == {A: 15.0}
     with pytest.raises(E2Error, match="twice for one cell"):
         part(vendor(), Report(UE, [[77, 77]], (Column(SINR), Column(SINR))))
 
@@ -230,7 +230,7 @@ def test_a_row_that_is_flagged_incomplete_is_not_used(flags, expected):
         row |= {"incompleteFlag": "true"} if flagged else {}
     message = kpm.SCHEMA.encode("E2SM-KPM-IndicationMessage", tree)
     indication = m.Indication(m.RequestId(123, 1), 2, 1, HEADER, message)
-    assert part_of(vendor(), indication).decoded == (expected,)
+    assert reports_in(part_of(vendor(), indication)) == (expected,)
 
 
 @pytest.mark.parametrize("stamp", [kpm.ntp_stamp(NOW_MS), b"1234"])
@@ -253,7 +253,7 @@ def test_a_cell_in_a_name_may_have_eleven_digits():
     far = nr_cgi(TEST_PLMN, 2**36 - 1)
     functions = (monitor([f"SINR.{2**36 - 1}", f"SINR.{2**36}"]),)
     dialect = vendor(*functions, road=(), names={"sinr_db": "SINR.{nci}"})
-    assert part(dialect, Report(UE, [[1.5]])).decoded[0].sinr_db == {far: 1.5}
+    assert reports_in(part(dialect, Report(UE, [[1.5]])))[0].sinr_db == {far: 1.5}
 
 
 def test_kpm_1_may_stand_before_kpm_3():
@@ -271,7 +271,7 @@ def test_two_amfs_may_give_out_the_same_id():
     one, other = (open_dialect(node, directory=directory) for _ in range(2))
     twin = gnb_ue_id(7, TEST_PLMN, amf=(1, 1, 1))
     numbers = [
-        part(dialect, Report(ue, [[1]], (Column(BLOCKS),))).decoded[0].vehicle
+        reports_in(part(dialect, Report(ue, [[1]], (Column(BLOCKS),))))[0].vehicle
         for dialect, ue in ((one, UE), (other, twin), (other, UE), (one, twin))
     ]
     assert numbers == [7, 2**40 + 7, 7, 2**40 + 7]

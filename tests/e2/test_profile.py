@@ -54,7 +54,7 @@ def test_reports_cross_the_wire_bit_for_bit_on_the_quick_path(size, told, named,
     assert link.slot(pdus).snapshot(5).vehicles == tuple(sorted(sent, key=lambda r: r.vehicle))
     for pdu in pdus:
         part = part_of(link.dialect, quick.indication(pdu))
-        assert bool(part.rows) == bool(part.ue_ids)
+        assert not part.decoded
 
 
 def test_a_part_tells_its_time_and_cell():
@@ -177,7 +177,7 @@ def test_a_handover_echoes_the_reported_ue():
     link = Link(Node([A]))
     slot = link.slot(link.pdus([report(2**40 - 1)]))
     slot.snapshot(0)
-    ue = slot.ue_ids[2**40 - 1]
+    ue = quick.ue_id(slot.ue_ids[2**40 - 1])
     assert control_node(link.dialect, []) is link.dialect
     assert link.commands(ue, (A,), (B,)) == [Command(2**40 - 1, "handover", (B,))]
     assert rc.decode_header(link.dialect.controls(ue, (A,), (B,))[0].header) == (ue, (3, 1))

@@ -73,8 +73,13 @@ class Link:
 
 
 def part_of(dialect, indication):
-    """With its reports and UE ids decoded, whichever way they were read."""
-    part = dialect.finish(dialect.open(indication))
-    part.decoded = tuple(part.reports_of(part.ue_ids))
-    part.ue_ids = {vehicle: quick.ue_id(ue) for vehicle, ue in part.ue_ids.items()}
-    return part
+    return dialect.finish(dialect.open(indication))
+
+
+def reports_in(part):
+    """Whichever way they were read."""
+    return tuple(report for report, _ in part.listed(range(2**62)))
+
+
+def first_ue(part):
+    return quick.ue_id(part.listed(range(2**62))[0][1])

@@ -24,7 +24,7 @@ async def test_its_controls_are_the_same_octets(monkeypatch):
         for slot in range(3):
             cars = [car(ue * 1000, CELLS[ue % 3], best=rng.choice(CELLS)) for ue in range(40)]
             bench.deliver(slot / 10, burst(bench, slot, *cars))
-        held = {type(ue) for ue in bench.controls._ue_ids.values()}
+        held = {type(ue) for ue in bench.controls._ue_ids[0][1].values()}
         return [command.pdu for command in bench.ric.commands], held
 
     together, held = await controls()

@@ -2,6 +2,7 @@
 //
 // It does what `honor.e2.dialects.standard` does with the reports that asn1tools has decoded.
 #include "kpm_items.h"
+#include "numbering.h"
 
 #include <map>
 
@@ -40,6 +41,9 @@ struct Rows
     struct Ue
     {
         Vehicle vehicle;
+        uint64_t guami;
+        /// The size of its UE id, and then its octets.
+        std::array<char, 1 + MAX_UE_ID_OCTETS> id;
         std::array<double, SCALARS> scalars;
         std::vector<Cell> secondaries;
     };
@@ -85,7 +89,6 @@ class Reader
             Octets body = KpmBody(ViewOf(message), joined);
             Expect(!body.Number(1));
             Rows rows{cell, {}, {}};
-            m_ids.clear();
             m_impossible = 0;
             const size_t count = body.Number(2) + 1;
             for (size_t read = 0; read < count; ++read)
@@ -98,24 +101,24 @@ class Reader
                     rows.links.Reserve(std::min(count * m_item.records.size(), most));
                 }
                 Add(rows);
-                m_ids.emplace_back(m_item.guami, m_item.ueId);
             }
             Expect(body.Rest().empty());
             // Only now, because an AMF is numbered when it is first seen in a sound message.
-            nb::dict ueIds;
-            for (size_t row = 0; row < rows.ues.size(); ++row)
+            const auto vehicles = Array<Vehicle>::Empty({Index(count)});
+            for (size_t row = 0; row < count; ++row)
             {
-                const nb::bytes ueId = BytesOf(m_ids[row].second);
-                Vehicle& vehicle = rows.ues[row].vehicle;
-                auto offset = m_offsets.find(m_ids[row].first);
+                Rows::Ue& ue = rows.ues[row];
+                auto offset = m_offsets.find(ue.guami);
                 if (offset == m_offsets.end())
                 {
-                    const Vehicle numbered = nb::cast<Vehicle>(m_numberOf(ueId));
-                    offset = m_offsets.emplace(m_ids[row].first, numbered - vehicle).first;
+                    const Vehicle numbered =
+                        nb::cast<Vehicle>(m_numberOf(nb::bytes(&ue.id[1], ue.id[0])));
+                    offset = m_offsets.emplace(ue.guami, numbered - ue.vehicle).first;
                 }
-                ueIds[nb::int_(vehicle += offset->second)] = ueId;
+                vehicles[row] = ue.vehicle += offset->second;
             }
-            return nb::object(nb::make_tuple(nb::cast(std::move(rows)), ueIds, m_impossible));
+            return nb::object(
+                nb::make_tuple(nb::cast(std::move(rows)), vehicles.Object(), m_impossible));
         });
     }
 
@@ -142,7 +145,9 @@ class Reader
     {
         const bool named = !m_item.columns.empty();
         Expect(named || m_item.records.size() == m_asked.size());
-        Rows::Ue& ue = rows.ues.emplace_back(Rows::Ue{Vehicle(m_item.amfUeNgapId), {}, {}});
+        Rows::Ue& ue =
+            rows.ues.emplace_back(Rows::Ue{Vehicle(m_item.amfUeNgapId), m_item.guami, {}, {}, {}});
+        ue.id[0] = char(m_item.ueId.copy(&ue.id[1], MAX_UE_ID_OCTETS));
         ue.scalars.fill(NOT_MEASURED);
         m_levels.clear();
         for (size_t place = 0; place < m_item.records.size(); ++place)
@@ -224,11 +229,10 @@ class Reader
     // Of the message that is being read
     KpmItem m_item;
     std::vector<std::tuple<Cell, int, double>> m_levels;
-    std::vector<std::pair<uint64_t, std::string_view>> m_ids;
     int m_impossible;
 };
 
-nb::object
+nb::tuple
 Joined(nb::list parts)
 {
     struct Place
@@ -254,6 +258,7 @@ Joined(nb::list parts)
     const Index count = Index(order.size());
     const auto vehicle = Array<Vehicle>::Empty({count});
     const auto serving = Array<Cell, 2>::Full({count, members}, NO_CELL);
+    const auto ids = Array<int8_t, 2>::Empty({count, 1 + MAX_UE_ID_OCTETS});
     const NewReports reports(count);
     std::vector<std::span<const Link>> links(count);
     for (Index row = 0; row < count; ++row)
@@ -262,13 +267,14 @@ Joined(nb::list parts)
         const Rows::Ue& ue = rows.ues[order[row].row];
         vehicle[row] = ue.vehicle;
         serving(row, 0) = rows.cell;
+        std::ranges::copy(ue.id, &ids(row, 0));
         std::ranges::copy(ue.secondaries, &serving(row, 0) + 1);
         reports.kind[row] = COMPLETE;
         reports.ageS[row] = 0;
         std::ranges::copy(ue.scalars, &reports.scalars(row, 0));
         links[row] = rows.links.Row(order[row].row);
     }
-    return reports.With(vehicle.Object(), serving.Object(), links);
+    return nb::make_tuple(reports.With(vehicle.Object(), serving.Object(), links), ids.Object());
 }
 
 } // namespace
@@ -281,6 +287,16 @@ BindKpm(nb::module_& module)
         .def(nb::init<nb::dict, nb::list, nb::list, nb::tuple, nb::callable>())
         .def("read", &Reader::Read);
     module.def("joined_rows", Joined);
+    nb::class_<Numbering>(module, "VehicleCount")
+        .def(nb::init<>())
+        .def("add", [](Numbering& seen, nb::handle given) {
+            const Array<const Vehicle> vehicles(given, {ANY});
+            for (const Vehicle vehicle : vehicles.All())
+            {
+                seen.Add(vehicle);
+            }
+            return seen.Ids().size();
+        });
 }
 
 } // namespace honor

@@ -7,6 +7,9 @@
 namespace honor
 {
 
+/// With every member that `KpmItem` takes, each at its longest.
+constexpr Index MAX_UE_ID_OCTETS = 34;
+
 struct KpmColumn
 {
     std::string_view name;

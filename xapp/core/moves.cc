@@ -42,9 +42,9 @@ class Moves
         }
     }
 
-    nb::dict Within(nb::handle limits, nb::handle up, nb::handle seats) const
+    nb::dict Within(nb::handle limits, nb::handle movable, nb::handle up, nb::handle seats) const
     {
-        Choices choices{m_width, Limited(limits), {}, std::vector<Index>(m_count), {}};
+        Choices choices{m_width, Limited(limits, movable), {}, std::vector<Index>(m_count), {}};
         Seat(choices, limits, up, seats);
         const std::vector<Index> chosen = Assign(std::move(choices));
         nb::dict moves;
@@ -78,15 +78,17 @@ class Moves
     }
 
     /// -inf for a link that is too weak or barred, or whose vehicle must stay or lacks its own.
-    std::vector<double> Limited(nb::handle limits) const
+    std::vector<double> Limited(nb::handle limits, nb::handle givenMovable) const
     {
         const double usableDb = Number<"usable_db">(limits);
         const Numbering pinned = Members(Get<"pinned">(limits));
+        const Numbering movable = givenMovable.is_none() ? Numbering() : Members(givenMovable);
         const Numbering draining = Members(Get<"draining">(limits));
         std::vector<double> scores(m_scores.All().begin(), m_scores.All().end());
         for (Index row = 0; row < m_count; ++row)
         {
-            const bool stays = std::isnan(m_levelDb(row, 0)) || pinned.Find(m_vehicle[row]) >= 0;
+            const bool stays = std::isnan(m_levelDb(row, 0)) || pinned.Find(m_vehicle[row]) >= 0 ||
+                               (!givenMovable.is_none() && movable.Find(m_vehicle[row]) < 0);
             for (Index link = row * m_width + 1; link < (row + 1) * m_width; ++link)
             {
                 const bool allowed = m_levelDb[link] >= usableDb && std::isfinite(scores[link]);
@@ -161,9 +163,14 @@ class Moves
 };
 
 nb::dict
-BestMoves(nb::handle reports, nb::handle scores, nb::handle limits, nb::handle up, nb::handle seats)
+BestMoves(nb::handle reports,
+          nb::handle scores,
+          nb::handle limits,
+          nb::handle movable,
+          nb::handle up,
+          nb::handle seats)
 {
-    return Moves(reports, scores).Within(limits, up, seats);
+    return Moves(reports, scores).Within(limits, movable, up, seats);
 }
 
 } // namespace
@@ -171,7 +178,14 @@ BestMoves(nb::handle reports, nb::handle scores, nb::handle limits, nb::handle u
 void
 BindMoves(nb::module_& module)
 {
-    module.def("best_moves", BestMoves);
+    module.def("best_moves",
+               BestMoves,
+               nb::arg(),
+               nb::arg(),
+               nb::arg(),
+               nb::arg().none(),
+               nb::arg(),
+               nb::arg());
 }
 
 } // namespace honor

@@ -4,7 +4,7 @@ An argument of the type `object` is of the class that its name says. To import t
 every module in one cycle.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -157,6 +157,7 @@ def best_moves(
     reports: Reports,
     scores: _Floats,
     limits: object,
+    movable: Iterable[int] | None,
     up: tuple[int, ...],
     seats: Mapping[int, int],
     /,
@@ -262,11 +263,16 @@ class KpmReader:
         number_of: Callable[[bytes], int | None],
         /,
     ) -> None: ...
-    def read(self, cell: int, message: bytes, /) -> tuple[KpmRows, dict[int, bytes], int] | None:
-        """Also each vehicle's UE id, and a bit for each quantity that had an impossible value."""
+    def read(self, cell: int, message: bytes, /) -> tuple[KpmRows, _Ids, int] | None:
+        """Also their vehicles, and a bit for each quantity that had an impossible value."""
 
-def joined_rows(parts: list[KpmRows], /) -> Reports:
-    """Ascending by vehicle. One that is listed twice has two rows."""
+def joined_rows(parts: list[KpmRows], /) -> tuple[Reports, NDArray[np.int8]]:
+    """Ascending by vehicle, with two rows for one that is listed twice. Also each row's UE id: its
+    size, and then its octets."""
+
+class VehicleCount:
+    def add(self, vehicles: _Ids | list[int], /) -> int:
+        """Returns how many different ones it has been given."""
 
 # rrc.cc
 

@@ -285,10 +285,8 @@ class Controller:
         if fallbacks:
             arriving = Counter(cell for cells in moves.values() for cell in cells)
             promised = arriving + Counter(limits.promised)
-            own = replace(
-                limits, pinned=frozenset(current.keys() - fallbacks.keys()), promised=promised
-            )
-            moves |= vetting.allowed(self._fallback.moves(known.cells, own), own, moves)
+            own = replace(limits, promised=promised)
+            moves |= vetting.allowed(self._fallback.moves(known.cells, own, fallbacks), own, moves)
         return moves, fallbacks, error
 
     def _shown(self, known: Snapshot, withheld: Collection[Vehicle]) -> Snapshot:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from honor._core import KpmRows, joined_rows
+from honor._core import KpmRows
 from honor.cells import Cell
-from honor.e2 import e2ap, f1, profile
+from honor.e2 import e2ap, f1, kpm_rows, profile
 from honor.e2.codec import E2Error, boundary
 from honor.e2.e2ap.messages import (
     Action,
@@ -25,7 +25,7 @@ from honor.e2.quick import UeIdOrOctets
 from honor.e2.settings import NodeSettings
 from honor.e2.ue import UeId, Vehicles
 from honor.e2.units import UNITS
-from honor.reports import Report, Vehicle, among
+from honor.reports import Ids, Report, Vehicle, among
 from honor.snapshot import MEASUREMENTS
 
 UE_REPORTS = "ues"
@@ -87,16 +87,20 @@ class Part:
     """How many UEs the cell reports in this slot, if this part tells."""
     unread: bytes | None = None
     """The message that holds its UEs, until they are read."""
-    ue_ids: Mapping[Vehicle, UeIdOrOctets] = field(default_factory=dict)
+    vehicles: Ids | list[Vehicle] | None = None
     rows: KpmRows | None = None
-    decoded: tuple[Report, ...] = ()
+    decoded: Sequence[tuple[Report, UeId]] = ()
     """In place of `rows`, where asn1tools has read them."""
 
-    def reports_of(self, wanted: Container[Vehicle]) -> list[Report]:
+    def listed(self, wanted: Container[Vehicle]) -> list[tuple[Report, UeIdOrOctets]]:
         if self.rows is None:
-            return [report for report in self.decoded if report.vehicle in wanted]
-        reports = joined_rows([self.rows])
-        return list(reports.take(among(reports.vehicle, wanted)))
+            return [(report, ue) for report, ue in self.decoded if report.vehicle in wanted]
+        reports, ue_ids = kpm_rows.joined([self.rows])
+        return [(r, ue_ids[r.vehicle]) for r in reports.take(among(reports.vehicle, wanted))]
+
+    def hold(self, decoded: Sequence[tuple[Report, UeId]]) -> "Part":
+        self.decoded, self.vehicles = decoded, [report.vehicle for report, _ in decoded] or None
+        return self
 
 
 class RcControl(NamedTuple):

@@ -1,7 +1,7 @@
 """Policies that score each vehicle's cells, and take the best assignment within the limits."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -78,13 +78,15 @@ class ScoringPolicy(Policy):
         if len(snapshot.reports):
             self._last = snapshot.reports, self.measured_scores(snapshot)
 
-    def moves(self, up: tuple[Cell, ...], limits: Limits) -> dict[Vehicle, tuple[Cell, ...]]:
+    def moves(
+        self, up: tuple[Cell, ...], limits: Limits, movable: Iterable[Vehicle] | None = None
+    ) -> dict[Vehicle, tuple[Cell, ...]]:
         """The second half: who moves in the assignment with the best sum of the last scores."""
         if self._last is None:
             return {}
         if self._seats.road is not self.road:
             self._seats = _Seats(self.road)
-        return best_moves(*self._last, limits, up, self._seats)
+        return best_moves(*self._last, limits, movable, up, self._seats)
 
     def values(self, vehicle: Vehicle) -> Mapping[Cell, float]:
         if self._last is None:

@@ -1,18 +1,18 @@
 """Turns a decision into E2 controls, sends them, and matches the answers to them."""
 
 import logging
+from collections import deque
 from collections.abc import Mapping
 from functools import partial
-from itertools import islice
 
 from honor.association import association_of, feasible
 from honor.cells import format_cell
 from honor.controller import Control, Controller, Decision
+from honor.controller.latest import MAX_AGE_S
 from honor.e2 import e2ap, quick
 from honor.e2.codec import E2Error
 from honor.e2.e2ap.messages import ControlAcknowledge, ControlFailure, RequestId
 from honor.e2.quick import UeIdOrOctets
-from honor.events import EventKind
 from honor.oam.counters import Counters
 from honor.ric.interface import Command, E2Message, Ric
 from honor.service.e2_nodes import E2Nodes
@@ -33,20 +33,16 @@ class Controls:
         self._nodes = nodes
         self._controller = controller
         self._counters = counters
-        self._ue_ids: dict[Vehicle, UeIdOrOctets] = {}
+        self._ue_ids: deque[tuple[int, Mapping[Vehicle, UeIdOrOctets]]] = deque()
+        """Those of each recent slot, the newest first."""
         self._requestor = 0
 
-    def learn_ids(self, ue_ids: Mapping[Vehicle, UeIdOrOctets], decision: Decision) -> None:
-        """A UE may be moved on a report of an earlier slot, so its id is kept until it leaves."""
-        for event in decision.events:
-            if event.kind is EventKind.RELEASE:
-                self._ue_ids.pop(event.vehicle, None)
-        held = len(self._ue_ids)
-        self._ue_ids.update(ue_ids)
-        if len(self._ue_ids) > held:  # The UEs of other roads never leave this one.
-            known = decision.snapshot.reports.vehicle.tolist()
-            for vehicle in set(islice(self._ue_ids, held, None)).difference(known):
-                del self._ue_ids[vehicle]
+    def learn_ids(self, ue_ids: Mapping[Vehicle, UeIdOrOctets], slot: int) -> None:
+        """A UE may be moved on a report of an earlier slot, for as long as that is recent."""
+        kept_slots = MAX_AGE_S / self._controller.policy.road.slot_s + 1
+        while self._ue_ids and not 0 <= slot - self._ue_ids[-1][0] <= kept_slots:
+            self._ue_ids.pop()
+        self._ue_ids.appendleft((slot, ue_ids))
 
     def commands(self, decision: Decision) -> list[Command]:
         """Leaves out what cannot be encoded or routed, and the rest of its swap or chain."""
@@ -105,7 +101,8 @@ class Controls:
             self._counters.controls["acked"] += 1
 
     def _encode(self, control: Control) -> list[Command]:
-        owner, held = self._nodes.owners.get(control.source[0]), self._ue_ids.get(control.vehicle)
+        owner = self._nodes.owners.get(control.source[0])
+        held = next(filter(None, (ids.get(control.vehicle) for _, ids in self._ue_ids)), None)
         node = self._nodes.control_nodes.get(owner.name) if owner else None
         if node is None or held is None or not self._ric.reaches(node.name):
             return []

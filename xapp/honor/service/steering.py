@@ -139,7 +139,7 @@ class Steering:
         decision = self._decide(snapshot) if decided else controller.observe(snapshot)
         if self._stop_on_error:
             checked(decision, policy)
-        self._controls.learn_ids(arrival.ue_ids, decision)
+        self._controls.learn_ids(arrival.ue_ids, snapshot.slot)
         self.preferred.forget(decision.events)
         commands = self._controls.commands(decision)
         in_time = self._clock.now() <= arrival.stale_at  # Asked once, so that a swap stays whole.

@@ -126,8 +126,7 @@ class Ns3Node(KpmDialect):
         self._arrived[kind] += 1
         if kind not in self._carried:
             ues = []
-        cell, ue_ids = self.cells[0] if self.cells else None, {r.vehicle: ue for r, ue in ues}
-        return Part(time_ms, cell, kind, ue_ids=ue_ids, decoded=tuple(r for r, _ in ues))
+        return Part(time_ms, self.cells[0] if self.cells else None, kind).hold(ues)
 
     def _handover(self, source: tuple[Cell, ...], target: tuple[Cell, ...]) -> tuple[int, int]:
         """The RC function, and the ns-3 id of the target cell."""

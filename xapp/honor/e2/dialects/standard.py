@@ -215,16 +215,12 @@ class Standard(KpmDialect):
         message, part.unread = part.unread, None
         with boundary("not a valid report"):
             if read := self._reader.read(part.cell, message):
-                part.rows, part.ue_ids, impossible = read
+                part.rows, part.vehicles, impossible = read
                 for place, quantity in enumerate(QUANTITIES) if impossible else ():
                     if impossible >> place & 1:
                         self.note_impossible(quantity)
                 return part
-            items = kpm.decode_message(message)
-            part.decoded = tuple(self._read_ue(part.cell, item) for item in items)
-        pairs = zip(part.decoded, items, strict=True)
-        part.ue_ids = {report.vehicle: item.ue for report, item in pairs if item.ue}
-        return part
+            return part.hold([self._read_ue(part.cell, ue) for ue in kpm.decode_message(message)])
 
     def _ue_count(self, cell: Cell, heartbeat: Indication) -> int | None:
         count = _first_count(heartbeat.message)
@@ -234,15 +230,15 @@ class Standard(KpmDialect):
         self._heartbeats_since_ues[cell] += 1
         return 0 if count == 0 or self._heartbeats_since_ues[cell] >= _QUIET_HEARTBEATS else None
 
-    def _read_ue(self, cell: Cell, report: kpm.Report) -> Report:
+    def _read_ue(self, cell: Cell, report: kpm.Report) -> tuple[Report, UeId]:
         vehicle = self.vehicles.number_of(report.ue) if report.ue else None
-        if vehicle is None:
+        if vehicle is None or report.ue is None:
             form = report.ue.form if report.ue else "no UE"
             raise E2Error(f"{self.name} reports {form}, and a vehicle needs its AMF UE NGAP id")
         columns, row = report.columns or self.asked, _last_reliable(report)
         if not row:
             self.note(f"{self.name} flags some reports as incomplete, and those are not used")
-            return Report(vehicle, (cell,), kind=ReportKind.PARTIAL)
+            return Report(vehicle, (cell,), kind=ReportKind.PARTIAL), report.ue
         if len(row) != len(columns):
             raise E2Error(f"{self.name} sent {len(row)} records for {len(columns)} measurements")
         levels: dict[str, dict[Cell, Record]] = {}
@@ -263,7 +259,7 @@ class Standard(KpmDialect):
                     values[field] = value + (layers or 0)
             elif value and label not in (None, cell):
                 members.add(label or cell)
-        return self._report(vehicle, (cell, *sorted(members)), levels, values)
+        return self._report(vehicle, (cell, *sorted(members)), levels, values), report.ue
 
     def is_whole(self, kinds: Collection[str], ues: int, ue_count: int | None) -> bool:
         if ue_count is not None:

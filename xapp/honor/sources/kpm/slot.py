@@ -1,12 +1,13 @@
 """One slot's indications, from any number of nodes and dialects, joined into a Snapshot."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from honor._core import joined_rows
+from honor._core import VehicleCount
 from honor.cells import Cell
+from honor.e2 import kpm_rows
 from honor.e2.dialect import KpmDialect, Part
 from honor.e2.quick import UeIdOrOctets
 from honor.reports import QUANTITIES, SCALARS, Report, Reports, Vehicle, among
@@ -18,13 +19,13 @@ _Listed = tuple[Report, UeIdOrOctets]
 class _Source:
     """What one cell, or one anchor, has sent."""
 
-    __slots__ = "kinds", "parts", "ue_count", "ue_ids", "whole"
+    __slots__ = "kinds", "parts", "ue_count", "ues", "vehicles", "whole"
 
     def __init__(self) -> None:
         self.kinds: set[str] = set()
         self.parts: list[Part] = []
         """Those that hold UEs."""
-        self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
+        self.vehicles, self.ues = VehicleCount(), 0
         self.ue_count: int | None = None
         self.whole = False
 
@@ -35,8 +36,8 @@ class SlotReports:
     def __init__(self) -> None:
         self._sources: dict[tuple[str, Cell | None], _Source] = {}
         self._last_lacked: dict[str, Cell | None] = {}
-        self.ue_ids: dict[Vehicle, UeIdOrOctets] = {}
-        """To echo in a control. `snapshot` fills it, each from the cell that it shows."""
+        self.ue_ids: Mapping[Vehicle, UeIdOrOctets] = {}
+        """To echo in a control. `snapshot` sets it, with each from the cell that it shows."""
 
     def add(self, node: KpmDialect, part: Part) -> bool:
         """Returns whether the node is `complete`."""
@@ -46,10 +47,10 @@ class SlotReports:
         source.kinds.add(part.kind)
         if part.ue_count is not None:
             source.ue_count = part.ue_count
-        if part.ue_ids:
-            source.ue_ids.update(part.ue_ids)
+        if part.vehicles is not None:
+            source.ues = source.vehicles.add(part.vehicles)
             source.parts.append(part)
-        source.whole = node.is_whole(source.kinds, len(source.ue_ids), source.ue_count)
+        source.whole = node.is_whole(source.kinds, source.ues, source.ue_count)
         return source.whole and (len(node.cells) < 2 or self.complete(node))
 
     def complete(self, node: KpmDialect) -> bool:
@@ -69,44 +70,47 @@ class SlotReports:
         for (_, cell), source in self._sources.items():
             if cell is None:
                 anchors.append(source)
-                decoded.update(source.ue_ids)
             elif source.whole:
                 cells.add(cell)
                 whole.append(source)
-                for part in source.parts:
-                    self.ue_ids.update(part.ue_ids)
-                    if part.rows is None:
-                        decoded.update(part.ue_ids)
-                    else:
-                        rows.append(part.rows)
-        reports = joined_rows(rows)
-        if decoded or len(reports.vehicle) > len(self.ue_ids):
+            else:
+                continue
+            for part in source.parts:
+                if part.rows:
+                    rows.append(part.rows)
+                else:
+                    decoded.update(report.vehicle for report, _ in part.decoded)
+        reports, ue_ids = kpm_rows.joined(rows)
+        ids, self.ue_ids = reports.vehicle, ue_ids
+        if decoded or VehicleCount().add(ids) < len(ids):
             # Only the UEs that are listed twice, or that came one by one, leave their arrays.
-            ids = reports.vehicle
             apart = decoded.union(ids[1:][ids[1:] == ids[:-1]].tolist())
-            listed = (_listed(s, apart) for s in whole if not apart.isdisjoint(s.ue_ids))
-            settled = Reports.of(self._one_each(listed, anchors))
-            reports = Reports.joined([reports.take(~among(ids, apart)), settled])
+            settled = _one_each(whole, anchors, apart)
+            ue_ids.chosen = {vehicle: ue for vehicle, (_, ue) in settled.items()}
+            others = reports.take(~among(ids, apart))
+            reports = Reports.joined([others, Reports.of(each for each, _ in settled.values())])
             reports = reports.take(np.argsort(reports.vehicle))
         return Snapshot(slot, tuple(sorted(cells)), reports)
 
-    def _one_each(self, cells: Iterable[Iterable[_Listed]], anchors: list[_Source]) -> list[Report]:
-        vehicles: dict[Vehicle, Report] = {}
-        for listed in cells:
-            for vehicle, (report, ue) in _by_vehicle(listed).items():
-                rival = vehicles.get(vehicle)
-                if rival is None or _claim(report) > _claim(rival):
-                    vehicles[vehicle], self.ue_ids[vehicle] = report, ue
-        for anchor in anchors:
-            for vehicle, (report, _) in _by_vehicle(_listed(anchor, set(vehicles))).items():
-                vehicles[vehicle] = _joined(vehicles[vehicle], report)
-        return list(vehicles.values())
+
+def _one_each(
+    cells: list[_Source], anchors: list[_Source], wanted: set[Vehicle]
+) -> dict[Vehicle, _Listed]:
+    found: dict[Vehicle, _Listed] = {}
+    for source in cells:
+        for vehicle, listed in _by_vehicle(_listed(source, wanted)).items():
+            if vehicle not in found or _claim(listed[0]) > _claim(found[vehicle][0]):
+                found[vehicle] = listed
+    for anchor in anchors:
+        for vehicle, (report, _) in _by_vehicle(_listed(anchor, set(found))).items():
+            found[vehicle] = _joined(found[vehicle][0], report), found[vehicle][1]
+    return found
 
 
 def _listed(source: _Source, wanted: set[Vehicle]) -> Iterator[_Listed]:
     for part in source.parts:
-        for report in part.reports_of(wanted):
-            yield report, part.ue_ids[report.vehicle]
+        if not wanted.isdisjoint(np.asarray(part.vehicles).tolist()):
+            yield from part.listed(wanted)
 
 
 def _by_vehicle(listed: Iterable[_Listed]) -> dict[Vehicle, _Listed]:
