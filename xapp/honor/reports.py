@@ -41,7 +41,7 @@ NOT_HEARD = -inf
 NO_CELL: Cell = -1
 """Pads the rows of `Reports`."""
 
-COUNTERS = (
+COUNTERS: tuple[str, ...] = (
     "tb_initial",
     "tb_total",
     "tb_qpsk",

@@ -23,7 +23,7 @@ class Scale(NamedTuple):
         return floor(min(max((value_db - self.first_db) / self.step_db + 1, 0), self.last))
 
 
-SCALES = {
+SCALES: dict[Quantity, Scale] = {
     Quantity.RSRP: Scale(-156.0, 1.0, last=126),  # Table 10.1.6.1-1
     Quantity.RSRQ: Scale(-43.0, 0.5),  # Table 10.1.11.1-1
     Quantity.SINR: Scale(-23.0, 0.5),  # Table 10.1.16.1-1
