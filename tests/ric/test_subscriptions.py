@@ -127,6 +127,22 @@ def test_a_subscription_that_has_left_the_list_is_made_anew_without_waiting_for_
     assert poll(subscriptions, 90) == [Delete("r1")]
 
 
+@pytest.mark.parametrize("news", ["refusal", "new instance", "left the list", "outage"])
+def test_news_that_ends_the_idle_time_wakes_the_subscriber(news):
+    subscriptions, event_id = active()
+    poll(subscriptions, 0, [7])
+    woken, idle_until = [], subscriptions.idle_until
+    subscriptions.wake = lambda: woken.append(True)
+    if news == "left the list":
+        subscriptions.listed({}, 1, 1)
+    elif news == "outage":
+        subscriptions.hurry(1)
+    else:
+        subscriptions.notified(notification("r1", event_id, 0 if news == "refusal" else 8), 1)
+    assert subscriptions.idle_until < idle_until
+    assert woken
+
+
 def test_a_list_that_is_older_than_a_subscription_does_not_end_it():
     subscriptions, event_id = requested()
     subscriptions.accepted(event_id, "r1", 0)

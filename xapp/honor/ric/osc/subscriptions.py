@@ -115,7 +115,7 @@ class Subscriptions:
 
     @property
     def idle_until(self) -> float:
-        """`poll` has nothing to do before this time."""
+        """Before this time `poll` has nothing to do but its routine reading of the list."""
         entries = self._entries.values()
         if (
             self._list_is_old
@@ -156,6 +156,7 @@ class Subscriptions:
             entry.failures = 0
             patience_s = 0.0 if entry.state is State.WAITING else entry.silence_s
             entry.due_at = min(entry.due_at, now + patience_s)
+        self.wake()
 
     def poll(self, now: float, *, may_create: bool = True) -> Iterator[Create | Delete | ReadList]:
         for entry in self._entries.values():
@@ -225,6 +226,7 @@ class Subscriptions:
                 # Some nodes say nothing while they have no UE. Ask those ever more rarely.
                 patience_s = min(entry.silence_s * 2 ** min(entry.failures + 1, 16), MAX_SILENCE_S)
                 entry.due_at = now + max(patience_s, entry.silence_s)
+                self.wake()
                 log.info("Subscribed to %s", entry.request.node)
                 if result.error_cause and result.error_cause.strip():
                     log.warning("%s refused some actions (%s)", entry.request.node, cause)
@@ -294,6 +296,7 @@ class Subscriptions:
             *(entry.request.node, reason, entry.failures + 1, delay_s),
         )
         entry.error = reason
+        self.wake()
 
     def _release(self, entry: Entry) -> None:
         if entry.subscription_id:
