@@ -52,7 +52,7 @@ def test_the_arrays_hold_what_each_report_says():
     def resolve(pci):
         return "unknown_pci" if pci is None or pci % 5 == 0 else ROAD[pci % 12]
 
-    rng, dropped, unknown = random.Random(0), Counter(), 0
+    rng, dropped, unknown = random.Random(0), Counter(overload=0), 0
     neighbours, measured, expected = Neighbours(dropped), [], []
     places = [neighbours.place("node", cell, resolve) for cell in ROAD[:3]]
     places.append(neighbours.place("node", ROAD[3], None))
@@ -77,4 +77,4 @@ def test_the_arrays_hold_what_each_report_says():
     assert made == plain
     assert made.cells.tolist() == plain.cells.tolist()
     assert made.cell_age_s.tobytes() == plain.cell_age_s.tobytes()
-    assert dropped == {"unknown_pci": unknown}
+    assert dict(dropped) == {"unknown_pci": unknown, "overload": 0}

@@ -13,7 +13,7 @@ from honor.cells import TEST_PLMN, nci_of
 from honor.e2 import e2ap, kpm, profile, quick, rc
 from honor.e2.codec import E2Error
 from honor.e2.dialect import Directory, NodeInfo
-from honor.e2.dialects import open_dialect
+from honor.e2.dialects import open_dialect, standard
 from honor.e2.e2ap import messages as m
 from honor.e2.kpm import Column
 from honor.e2.settings import NodeSettings
@@ -130,13 +130,33 @@ def test_damaged_messages(road):
 
 def test_a_message_in_fragments_and_messages_with_nothing_in_them():
     columns = tuple(Column(SNR, cell) for cell in ROAD[:10])
-    reports = [kpm.Report(gnb_ue_id(n, TEST_PLMN), [[n] * 10], columns, 100) for n in range(70)]
+    reports = [kpm.Report(gnb_ue_id(n, TEST_PLMN), [[n] * 10], columns, 100) for n in range(330)]
     long = kpm.encode_message(reports)
-    assert len(long) > 2**14
+    assert len(long) > 2**16 + 2**14  # Two fragments, and a rest
     assert (
         compared([(0, b""), (1, long), (2, kpm.FORMAT_3_LEAD + b"\3\0\0\0"), (3, long[:-9])]) == 1
     )
     assert compared([(0, b"\x40")] * 30) == 0
+
+
+@pytest.mark.parametrize("name", [SNR, profile.SECONDARY_CELL])
+def test_one_ue_cannot_widen_every_row_without_limit(name):
+    def message(others):
+        columns = tuple(Column(name, ROAD[-1] + n) for n in range(others))
+        return 0, kpm.encode_message([kpm.Report(gnb_ue_id(1, TEST_PLMN), [[1] * others], columns)])
+
+    messages = [message(profile.MAX_UE_CELLS - 1), message(profile.MAX_UE_CELLS)]
+    (*_, refused, _), compiled = slot_of(nodes(()), messages)
+    assert (refused, compiled) == ([1], 1)
+
+
+def test_only_short_heartbeats_are_kept():
+    node = nodes(())[0]
+    standard._known_count.cache_clear()
+    for records in (1, 1000):
+        message = kpm.encode_message([kpm.Report(None, [[7] * records], None, 100)])
+        assert node._ue_count(CELLS[0], SimpleNamespace(message=message)) is None
+    assert standard._known_count.cache_info().currsize == 1
 
 
 @pytest.mark.parametrize(

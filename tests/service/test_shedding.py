@@ -66,7 +66,7 @@ async def test_it_sheds_the_least_needy_says_so_and_recovers():
     kept = len(shown.reports)
     assert LEAST_UES < kept < 0.9 * 0.1 / policy.cost_s
     assert [*association_of(shown)] == [*range(UES - kept, UES)]
-    assert shown.limits.promised == {A: UES - kept}
+    assert shown.limits.promised == shown.limits.unseen == {A: UES - kept}
     assert bench.clock.now() < 4.1  # It has caught up.
     assert "cannot keep up" in status["problems"]["overload"]
     assert status["shed_ues"] == sum(UES - len(each.reports) for each in policy.shown)
@@ -176,3 +176,13 @@ async def test_slots_that_queued_at_their_sender_while_we_were_busy_are_stale(ga
     for slot in range(2, 9):
         steps = bench.deliver(max(0.45 + gap_s, slot / 10), burst(bench, slot, car(1, A)))
     assert steps[0].decided
+
+
+async def test_ue_ids_take_no_more_room_while_the_stamps_stand_still():
+    controls = (await Bench().meet_ours()).steering._controls
+    for number in range(100):
+        controls.learn_ids({number % 2: b"%d" % number}, 5)
+    controls.learn_ids({}, 25)
+    assert [*controls._ue_ids] == [(25, {}), (5, {0: b"98", 1: b"99"})]
+    controls.learn_ids({}, 27)
+    assert [slot for slot, _ in controls._ue_ids] == [27, 25]

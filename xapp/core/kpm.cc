@@ -57,10 +57,11 @@ class Reader
 {
   public:
     Reader(
-        nb::dict meanings, nb::list asked, nb::list units, nb::tuple limits, nb::callable numberOf)
+        nb::dict meanings, nb::list asked, nb::list units, nb::handle limits, nb::callable numberOf)
         : m_latencyUnitsPerMs(nb::cast<double>(limits[0])),
           m_maxLatencyMs(nb::cast<double>(limits[1])),
           m_maxCount(nb::cast<double>(limits[2])),
+          m_maxCells(nb::cast<size_t>(limits[3])),
           m_numberOf(numberOf)
     {
         for (const auto [name, meaning] : meanings)
@@ -171,7 +172,7 @@ class Reader
             }
             else if (field == SECONDARY && record != 0 && elsewhere)
             {
-                Expect(label > 0 && !std::ranges::count(ue.secondaries, label));
+                Expect(label > 0);
                 ue.secondaries.push_back(label);
             }
             else if (field != SECONDARY && !elsewhere)
@@ -182,7 +183,10 @@ class Reader
             }
         }
         std::ranges::sort(ue.secondaries);
+        Expect(std::ranges::adjacent_find(ue.secondaries) == ue.secondaries.end());
         AddLinks(rows);
+        const size_t links = rows.links.Row(Index(rows.ues.size()) - 1).size();
+        Expect(std::max(links, 1 + ue.secondaries.size()) <= m_maxCells);
         for (int scalar = 0; scalar < SCALARS; ++scalar)
         {
             const bool isLatency = scalar == LATENCY_MS;
@@ -221,6 +225,7 @@ class Reader
     double m_latencyUnitsPerMs;
     double m_maxLatencyMs;
     double m_maxCount;
+    size_t m_maxCells;
     nb::callable m_numberOf;
     /// By GUAMI, what is added to the ids that it gives out.
     std::map<uint64_t, Vehicle> m_offsets;

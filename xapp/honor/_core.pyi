@@ -250,8 +250,8 @@ class KpmReader:
 
     `meanings` gives each name's field and the cell that the name holds, or 0. The fields count
     through `QUANTITIES` and `SCALARS`, and the last marks a secondary cell. `asked` has the names
-    and labels of reports that name nothing. `limits` are the latency's units to a ms, its most ms
-    and the highest count. `number_of` gives the vehicle with a UE id.
+    and labels of reports that name nothing. `limits` are the latency's units to a ms, its most ms,
+    the highest count and a UE's most cells. `number_of` gives the vehicle with a UE id.
     """
 
     def __init__(
@@ -259,7 +259,7 @@ class KpmReader:
         meanings: dict[str, tuple[int, int]],
         asked: list[tuple[str, int]],
         units: list[Any],
-        limits: tuple[float, float, float],
+        limits: tuple[float, float, float, int],
         number_of: Callable[[bytes], int | None],
         /,
     ) -> None: ...

@@ -223,6 +223,9 @@ class KpmDialect(Dialect):
             given[key] = {c: db for c, r in records.items() if (db := in_db(r)) is not None}
             if len(given[key]) < len(records):
                 self.note_impossible(key)
+        named = set(serving[:1]).union(*map(given.__getitem__, levels))
+        if max(len(named), len(serving)) > profile.MAX_UE_CELLS:
+            raise E2Error(f"{self.name} names over {profile.MAX_UE_CELLS} cells for one UE")
         return Report(vehicle, serving, latency_ms=profile.valid_latency_ms(latency_ms), **given)
 
 

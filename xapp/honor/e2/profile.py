@@ -55,6 +55,7 @@ MAX_INDICATION_BYTES = 8000  # OSC E2 terminations 6.0.6 to 6.0.8 read 8 KiB
 MAX_LEVEL_DB = 200.0
 MAX_LATENCY_MS = 3_600_000.0
 MAX_COUNT = 2**32 - 1
+MAX_UE_CELLS = 1008  # As many as there are PCIs. Each UE's row takes as much memory as the widest.
 
 
 # Each of these fails for NaN too, so that nothing impossible reaches a decision.

@@ -42,7 +42,11 @@ class Controls:
         kept_slots = MAX_AGE_S / self._controller.policy.road.slot_s + 1
         while self._ue_ids and not 0 <= slot - self._ue_ids[-1][0] <= kept_slots:
             self._ue_ids.pop()
-        self._ue_ids.appendleft((slot, ue_ids))
+        last_slot, held = self._ue_ids[0] if self._ue_ids else (None, None)
+        if slot == last_slot and isinstance(held, dict):  # Stamps may stand still for ever.
+            held.update(ue_ids.items())
+        else:
+            self._ue_ids.appendleft((slot, dict(ue_ids) if isinstance(ue_ids, dict) else ue_ids))
 
     def commands(self, decision: Decision) -> list[Command]:
         """Leaves out what cannot be encoded or routed, and the rest of its swap or chain."""

@@ -33,6 +33,7 @@ _NCI = "{nci}"
 SECONDARY = "secondary"
 _FIELDS = (*QUANTITIES, *SCALARS, SECONDARY)
 _PER_CELL = frozenset(quantity.value for quantity in QUANTITIES)
+_KEPT_HEARTBEAT_OCTETS = 1024  # Thousands of longer ones would fill the memory.
 _QUIET_HEARTBEATS = 3  # So many in a row span a whole period, whichever indication comes first.
 
 
@@ -83,6 +84,7 @@ class Standard(KpmDialect):
 
     def _ask_for(self, columns: tuple[Column, ...]) -> None:
         self.asked, number_of = columns, self.vehicles.number_of
+        limits = profile.MAX_LATENCY_MS, profile.MAX_COUNT, profile.MAX_UE_CELLS
         self._reader = KpmReader(
             {
                 name: (_FIELDS.index(field), cell or 0)
@@ -91,7 +93,7 @@ class Standard(KpmDialect):
             },
             [(str(name), NO_CELL if cell is None else cell) for name, cell, _ in columns],
             [UNITS[self._units.get(quantity, "dB")] for quantity in QUANTITIES],
-            (self._latency_units_per_ms, profile.MAX_LATENCY_MS, profile.MAX_COUNT),
+            (self._latency_units_per_ms, *limits),
             lambda octets: number_of(quick.ue_id(octets)),
         )
 
@@ -223,7 +225,8 @@ class Standard(KpmDialect):
             return part.hold([self._read_ue(part.cell, ue) for ue in kpm.decode_message(message)])
 
     def _ue_count(self, cell: Cell, heartbeat: Indication) -> int | None:
-        count = _first_count(heartbeat.message)
+        is_short = len(heartbeat.message) <= _KEPT_HEARTBEAT_OCTETS
+        count = (_known_count if is_short else _first_count)(heartbeat.message)
         if profile.REPORTED_UES in self._counts:
             return count
         # RRC.ConnMean is a mean over every slice, and style 4 sends nothing where no UE matches.
@@ -313,9 +316,11 @@ def _time_ms(header: bytes, version: kpm.Version | None) -> int | None:
     return kpm.ntp_time_ms(stamp) if len(stamp) == 8 else None
 
 
-@lru_cache(maxsize=4096)
 def _first_count(message: bytes) -> int | None:
     reports = kpm.decode_message(message)
     row = _last_reliable(reports[0]) if reports else ()
     count = row[0] if row else None
     return ceil(count) if count is not None and 0 <= count <= profile.MAX_COUNT else None
+
+
+_known_count = lru_cache(maxsize=4096)(_first_count)

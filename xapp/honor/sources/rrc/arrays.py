@@ -52,6 +52,6 @@ class Neighbours:
     def reports_of(self, measured: list[Measured], time_ms: int) -> Reports:
         """Ascending by UE, and then the oldest first."""
         reports, dropped = rrc_reports(measured, time_ms, self, _IN_DB)
-        if any(dropped):
-            self._dropped += Counter(dict(zip(_REASONS, dropped, strict=True)))
+        if any(dropped):  # `+=` would delete the reasons that stand at 0, and so their metrics.
+            self._dropped.update({why: n for why, n in zip(_REASONS, dropped, strict=True) if n})
         return reports
