@@ -145,7 +145,9 @@ def test_a_policy_that_matches_only_where_it_must_equals_matching_all(seed):
     ]
     barred = frozenset(divmod(link, cells) for link in some((count + 2) * cells, 0.1))
     limits = Limits(some(count, 0.1), some(cells, 0.1), promised=Counter(some(cells, 0.3)))
-    up = tuple(sorted(some(cells, 0.9)))
+    up, draining = tuple(sorted(some(cells, 0.9))), limits.closed & some(cells, 0.5)
+    unwanted = frozenset((v, serving[v]) for v in some(count, 0.1))
+    limits = replace(limits, barred=barred, draining=draining, unwanted=unwanted)
     policy = Given(Road(up, capacity))
     policy.matrix = rng.normal(size=(count, cells)) + 2 * np.eye(cells)[serving]
 
@@ -156,6 +158,10 @@ def test_a_policy_that_matches_only_where_it_must_equals_matching_all(seed):
         may_go = vehicle not in limits.pinned and (vehicle, cell) not in barred
         if cell != serving[vehicle] and not (is_open and may_go and level_db[vehicle, cell] >= -6):
             scores[vehicle, cell] = -np.inf
+        elif cell == serving[vehicle]:
+            scores[vehicle, cell] -= 1e5 * ((cell in draining) + ((vehicle, cell) in unwanted))
     best = matched_with_all(scores, serving, np.maximum(free, np.minimum(load, capacity)))
-    intended = policy.decide(Snapshot(0, up, reports, replace(limits, barred=barred)))
+    if seed % 2:  # A Snapshot that is built by hand may be in any order.
+        reports = [reports[row] for row in rng.permutation(count)]
+    intended = policy.decide(Snapshot(0, up, reports, limits))
     assert intended == {vehicle: (cell,) for vehicle, cell in enumerate(best.tolist())}

@@ -1,5 +1,7 @@
 """The compiled policies give the scores of plain NumPy, on networks with every untidiness."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -15,8 +17,8 @@ from honor.policies.q_network.features import FEATURES, RSRQ_TO_SINR_DB, Links
 from honor.policies.q_network.history import NUMBERS, Heard
 from honor.policies.q_network.policy import radio_of
 from honor.policies.q_network.scoring import DOUBTS
-from honor.reports import NOT_HEARD, ReportKind, Reports
-from honor.snapshot import SINR_FLOOR_DB, seconds
+from honor.reports import NOT_HEARD, Report, ReportKind, Reports
+from honor.snapshot import SINR_FLOOR_DB, Snapshot, seconds
 from random_network import CELLS, RandomNetwork
 
 MODEL = load_model(SHIPPED["honor"])
@@ -81,6 +83,20 @@ def test_a3(seed):
             np.testing.assert_allclose(*scores, atol=1e-9)
 
 
+def test_a3_in_training_gives_the_policys_scores_wherever_the_serving_cell_stands():
+    rng, settings = np.random.default_rng(0), A3Settings()
+    policy, state, serving = A3(Road(CELLS)), np.full((6, 8, 2), np.nan), rng.integers(8, size=6)
+    level_db, period_s = rng.uniform(0, 20, (6, 8)), np.full(6, 0.1)
+    for slot in range(20):
+        level_db += rng.normal(0, 2, level_db.shape)
+        heard = [dict(zip(CELLS, row, strict=True)) for row in level_db]
+        shown = Snapshot(slot, CELLS, [Report(v, (CELLS[serving[v]],), heard[v]) for v in range(6)])
+        scores = _core.a3_scores(settings, state, level_db, period_s, period_s, serving)
+        in_order = np.take_along_axis(scores, shown.reports.cells - CELLS[0], axis=1)
+        np.testing.assert_allclose(in_order, policy.measured_scores(shown), atol=1e-9)
+    assert (scores > 0).any()
+
+
 class PlainHonor(ScoringPolicy):
     def __init__(self, road):
         super().__init__(road)
@@ -101,7 +117,7 @@ class PlainHonor(ScoringPolicy):
 
         others = (reports.cells[..., None] == reports.cells[:, 0]).sum(axis=2)
         others[:, 0] -= 1
-        for cell, seats in () if rsus else snapshot.limits.promised.items():
+        for cell, seats in (snapshot.limits.unseen if rsus else snapshot.limits.promised).items():
             others += seats * (reports.cells == cell)
         capacity, period_s = np.full(len(reports), self.road.capacity), snapshot.periods_s
         links = Links(heard, state, now_s, reports.cells + 1, others, capacity, period_s, by_rsrq)
@@ -147,6 +163,9 @@ def test_honor(seed, capacity, monkeypatch):
     network, shown = compiled._network, []
     monkeypatch.setattr(compiled, "_network", lambda given: shown.append(given) or network(given))
     for snapshot in known_snapshots(seed, road):
+        if snapshot.slot % 5 == 0:
+            limits = replace(snapshot.limits, unseen={CELLS[snapshot.slot % len(CELLS)]: 1})
+            snapshot = replace(snapshot, limits=limits)
         assert compiled.decide(snapshot) == expected.decide(snapshot)
         assert compiled.fallbacks == expected.fallbacks
         np.testing.assert_allclose(compiled._last[1], expected._last[1], rtol=1e-4, atol=1e-3)
@@ -155,6 +174,13 @@ def test_honor(seed, capacity, monkeypatch):
             np.testing.assert_allclose(shown.pop(), expected.features, rtol=1e-4, atol=1e-3)
             compared += expected.features.size / len(FEATURES)
     assert compared > 100
+
+
+def test_a_network_that_gives_no_numbers_is_not_trusted(monkeypatch):
+    policy = make_policy("honor", Road(CELLS, 1))
+    monkeypatch.setattr(policy, "_network", lambda given: np.full((*given.shape[:2], 5), np.nan))
+    intended = policy.decide(Snapshot(0, CELLS, [Report(1, (11,), {11: 10.0, 12: 15.0})]))
+    assert (intended, policy.fallbacks) == ({1: (11,)}, {1: "unfamiliar_input"})
 
 
 def test_arrays_that_do_not_fit_each_other_are_refused():

@@ -57,6 +57,20 @@ Get(nb::handle owner)
     return Made(PyObject_GetAttr(owner.ptr(), key));
 }
 
+/// No static is initialised by the import: that may let another thread run, which would then wait
+/// for the static while it holds the GIL.
+template <Name from, Name name>
+nb::handle
+Imported()
+{
+    static PyObject* found = nullptr;
+    if (!found)
+    {
+        found = Get<name>(nb::module_::import_(from.text)).release().ptr();
+    }
+    return found;
+}
+
 template <Name name, typename T = double>
 T
 Number(nb::handle owner)

@@ -29,8 +29,7 @@ Overflowing(const Choices& choices, const std::vector<Index>& columns)
 Array<const Index>
 Hungarian(const Array<double, 2>& matrix)
 {
-    static const nb::handle solve =
-        nb::object(nb::module_::import_("scipy.optimize").attr("linear_sum_assignment")).release();
+    const nb::handle solve = Imported<"scipy.optimize", "linear_sum_assignment">();
     const nb::object columns = solve(matrix.Object(), true)[1];
     return IndicesBelow(columns, {matrix.Size()}, matrix.Size(1));
 }

@@ -39,6 +39,23 @@ KeysOf(nb::handle snapshot, nb::handle reports, Index count)
     return keys;
 }
 
+template <typename T, size_t N>
+std::vector<T>
+VectorOf(const Array<const T, N>& array)
+{
+    return {array.All().begin(), array.All().end()};
+}
+
+template <typename Kind>
+nb::class_<Kind>
+Picklable(nb::module_& module, const char* name)
+{
+    return nb::class_<Kind>(module, name)
+        .def("__getstate__", &Kind::Saved)
+        .def("__setstate__",
+             [](Kind& made, nb::tuple saved) { new (&made) Kind(Kind::Restored(saved)); });
+}
+
 } // namespace
 
 Memory::Recalled
@@ -109,6 +126,23 @@ Memory::Recall(nb::handle snapshot)
     return recalled;
 }
 
+nb::tuple
+Memory::Saved() const
+{
+    return nb::make_tuple(
+        m_slotS, Array<int64_t>::Of(m_keys).Object(), Array<double>::Of(m_timeS).Object());
+}
+
+Memory
+Memory::Restored(nb::tuple saved)
+{
+    Below(2, Index(saved.size()));
+    Memory memory(nb::cast<double>(saved[0]));
+    memory.m_keys = VectorOf(Array<const int64_t>(saved[1], {ANY}));
+    memory.m_timeS = VectorOf(Array<const double>(saved[2], {memory.Size()}));
+    return memory;
+}
+
 LinkMemory::LinkMemory(double slotS, Index numbers)
     : m_memory(slotS),
       m_numbers(numbers),
@@ -154,9 +188,24 @@ LinkMemory::Recall(nb::handle snapshot)
     const nb::object reports = Get<"reports">(snapshot);
     const Index count = Index(nb::len(Get<"level_quantity">(reports)));
     const Array<const Cell, 2> cells(Get<"cells">(reports), {count, ANY});
-    const Index width = cells.Size(1);
-    Below(0, width);
+    Below(0, cells.Size(1));
     Memory::Recalled recalled = m_memory.Recall(snapshot);
+    try
+    {
+        return Realign(std::move(recalled), cells);
+    }
+    catch (...) // Memory has run out, and `m_memory` names rows that were never stored.
+    {
+        m_memory.Forget();
+        m_away.clear();
+        throw;
+    }
+}
+
+LinkMemory::Recalled
+LinkMemory::Realign(Memory::Recalled recalled, const Array<const Cell, 2>& cells)
+{
+    const Index count = cells.Size(), width = cells.Size(1);
     std::vector<Cell> servedBy(count);
     for (Index row = 0; row < count; ++row)
     {
@@ -201,11 +250,42 @@ LinkMemory::Recall(nb::handle snapshot)
     return {m_values, std::move(recalled.elapsedS), std::move(servedBy)};
 }
 
+nb::tuple
+LinkMemory::Saved() const
+{
+    nb::list rows;
+    for (Index row = 0; row < m_memory.Size(); ++row)
+    {
+        const Stored stored = At(row);
+        rows.append(TupleOf(Array<Cell>::Of(stored.cells), Array<double>::Of(stored.values)));
+    }
+    return nb::make_tuple(m_memory.Saved(), m_numbers, rows);
+}
+
+/// Every UE is kept as one that is away, until the next Snapshot has it.
+LinkMemory
+LinkMemory::Restored(nb::tuple saved)
+{
+    Below(2, Index(saved.size()));
+    LinkMemory memory(0, nb::cast<Index>(saved[1]));
+    memory.m_memory = Memory::Restored(nb::cast<nb::tuple>(saved[0]));
+    const nb::object rows = saved[2];
+    for (Index row = 0; row < memory.m_memory.Size(); ++row)
+    {
+        const nb::object stored = rows[row];
+        const Array<const Cell> cells(stored[0], {ANY});
+        const Array<const double> values(stored[1], {cells.Size() * memory.m_numbers});
+        Below(0, cells.Size());
+        memory.m_away.push_back({VectorOf(cells), VectorOf(values)});
+    }
+    return memory;
+}
+
 void
 BindMemory(nb::module_& module)
 {
     module.attr("ABSENCE_S") = ABSENCE_S;
-    nb::class_<Memory>(module, "Memory")
+    Picklable<Memory>(module, "Memory")
         .def(nb::init<double>())
         .def("recall", [](Memory& memory, nb::handle snapshot) {
             const auto recalled = memory.Recall(snapshot);
@@ -213,7 +293,7 @@ BindMemory(nb::module_& module)
                            Array<double>::Of(recalled.elapsedS),
                            Array<Index>::Of(recalled.absent));
         });
-    nb::class_<LinkMemory>(module, "LinkMemory")
+    Picklable<LinkMemory>(module, "LinkMemory")
         .def(nb::init<double, Index>())
         .def("recall", [](LinkMemory& memory, nb::handle snapshot) {
             const auto recalled = memory.Recall(snapshot);

@@ -25,6 +25,21 @@ class Memory
 
     Recalled Recall(nb::handle snapshot);
 
+    /// For `pickle` and `copy`.
+    nb::tuple Saved() const;
+    static Memory Restored(nb::tuple saved);
+
+    Index Size() const
+    {
+        return Index(m_keys.size());
+    }
+
+    void Forget()
+    {
+        m_keys.clear();
+        m_timeS.clear();
+    }
+
   private:
     double m_slotS;
     // By stored row: whose it is, and the time of its last report, or NaN if it is void.
@@ -46,6 +61,9 @@ class LinkMemory
 
     Recalled Recall(nb::handle snapshot);
 
+    nb::tuple Saved() const;
+    static LinkMemory Restored(nb::tuple saved);
+
   private:
     struct Stored
     {
@@ -60,6 +78,7 @@ class LinkMemory
     };
 
     Stored At(Index row) const;
+    Recalled Realign(Memory::Recalled recalled, const Array<const Cell, 2>& cells);
     void Relink(const Stored& from, std::span<const Cell> cells, double* values) const;
 
     Memory m_memory;

@@ -45,7 +45,12 @@ Stays(nb::handle givenCounted, nb::handle givenSeen, nb::handle givenHeard, doub
     {
         int64_t& countedSlot = counted(at, 0);
         int64_t& absentFor = counted(at, 1);
-        const auto slot = int64_t(std::ceil(seenS[at] / slotS - 1e-3));
+        const double slots = std::ceil(seenS[at] / slotS - 1e-3);
+        if (!(std::abs(slots) < 1e18)) // No integer holds it.
+        {
+            continue;
+        }
+        const auto slot = int64_t(slots);
         const int64_t after = absentFor ? std::max(countedSlot, slot - absentFor) : countedSlot;
         if (slot > after)
         {

@@ -62,14 +62,21 @@ class Moves
     /// Calls `take` with the place of each of these pairs of vehicle and cell.
     template <typename Take> void EachOf(nb::handle links, Take take) const
     {
+        Numbering vehicles;
+        std::vector<std::pair<Vehicle, Cell>> pairs;
         for (const nb::handle link : links)
         {
-            const auto [first, last] =
-                std::ranges::equal_range(m_vehicle.All(), nb::cast<Vehicle>(link[0]));
-            const Index row = first - m_vehicle.All().begin();
-            for (Index column = 0; first != last && column < m_width; ++column)
+            pairs.emplace_back(nb::cast<Vehicle>(link[0]), nb::cast<Cell>(link[1]));
+            vehicles.Add(pairs.back().first);
+        }
+        std::ranges::sort(pairs);
+        for (Index row = 0; row < m_count && !pairs.empty(); ++row)
+        {
+            const bool named = vehicles.Find(m_vehicle[row]) >= 0;
+            for (Index column = 0; named && column < m_width; ++column)
             {
-                if (m_cells(row, column) == nb::cast<Cell>(link[1]))
+                if (std::ranges::binary_search(pairs,
+                                               std::pair(m_vehicle[row], m_cells(row, column))))
                 {
                     take(row * m_width + column, column);
                 }
@@ -113,8 +120,8 @@ class Moves
             unsorted.Add(m_cells(row, 0));
         }
         std::vector<Cell> ids = unsorted.Ids();
-        std::ranges::sort(
-            ids); // Of equally good assignments, the same is taken whatever the order.
+        // Of equally good assignments, the same is taken whatever the order.
+        std::ranges::sort(ids);
         for (const Cell cell : ids)
         {
             named.Add(cell);

@@ -120,8 +120,7 @@ NewReports::With(nb::handle vehicle,
             std::ranges::copy(link.values, &values(row, column));
         }
     }
-    static const nb::handle type =
-        nb::object(nb::module_::import_("honor.reports").attr("Reports")).release();
+    const nb::handle type = Imported<"honor.reports", "Reports">();
     const nb::tuple levels = Levels(values.Object());
     return Instance(nb::borrow<nb::type_object>(type))
         .Set<"vehicle">(vehicle)
@@ -172,13 +171,8 @@ TupleOfCells(std::span<const Cell> row)
     static Numbering& cells = *new Numbering;
     static auto& tuples = *new std::vector<nb::object>; // Never freed: Python ends before it would.
     const auto named = row.first(std::ranges::find(row, NO_CELL) - row.begin());
-    if (named.size() == 1 && (tuples.size() < most || cells.Find(row[0]) >= 0))
+    if (const Index number = named.size() == 1 ? cells.Find(row[0]) : -1; number >= 0)
     {
-        const size_t number = cells.Add(row[0]);
-        if (number == tuples.size())
-        {
-            tuples.push_back(nb::make_tuple(row[0]));
-        }
         return tuples[number];
     }
     nb::list members;
@@ -186,7 +180,14 @@ TupleOfCells(std::span<const Cell> row)
     {
         members.append(cell);
     }
-    return nb::tuple(members);
+    // Making it may collect garbage, and so let another thread come here first.
+    const nb::tuple made(members);
+    if (named.size() == 1 && tuples.size() < most && cells.Find(row[0]) < 0)
+    {
+        tuples.push_back(made);
+        cells.Add(row[0]);
+    }
+    return made;
 }
 
 nb::list

@@ -69,7 +69,7 @@ class Pricing
           m_care(care),
           m_levelDb(RangeOf(Get<"level_db">(radio))),
           m_periodS(RangeOf(Get<"period_s">(radio))),
-          m_mostUes(Number<"most_ues", Index>(radio))
+          m_mostUes(Number<"most_ues">(radio))
     {
         for (const nb::handle prices : Get<"prices">(radio))
         {
@@ -235,14 +235,14 @@ class Pricing
         {
             return UNFAMILIAR_INPUT;
         }
-        return mostOthers / FAMILIAR_FACTOR >= m_mostUes && mostOthers >= FEW_UES ? CROWD : TRUSTED;
+        return mostOthers >= FAMILIAR_FACTOR * m_mostUes && mostOthers >= FEW_UES ? CROWD : TRUSTED;
     }
 
     bool m_rsus;
     double m_care;
     Range m_levelDb;
     Range m_periodS;
-    Index m_mostUes;
+    double m_mostUes;
     /// By whether a cell may serve more than one UE.
     std::array<std::vector<Point>, 2> m_points;
 };

@@ -250,7 +250,7 @@ class Reports:
         return Measurements(row, self.cells.take(at), values, self.cell_age_s.take(at))
 
     def serving_of(self, row: int) -> tuple[Cell, ...]:
-        return cell_tuples(self.serving[row : row + 1])[0]
+        return cell_tuples(self.serving[None, row])[0]
 
     @cached_property
     def serving_cells(self) -> list[tuple[Cell, ...]]:

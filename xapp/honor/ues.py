@@ -99,7 +99,7 @@ class UeTable:
             arrays.remove(self._gone.pop())
         if self._least_seen_s < oldest_s:
             silent = arrays.seen_s < oldest_s
-            self._least_seen_s = float(arrays.seen_s[~silent].min())
+            self._least_seen_s = float(np.nanmin(arrays.seen_s[~silent]))
             self._gone = sorted(arrays.ue[silent], key=lambda ue: ue.identity)
             for ue in self._gone:
                 self._release(ue, 0.0, update)

@@ -119,7 +119,7 @@ class Controller:
             self._alarms.settled(outcomes, now_s)
         if update.ignored:
             self.counts.ignored_reports.update(update.ignored)
-        cells = self._cells.update(snapshot.cells, now_s, slot_s)
+        cells = self._cells.update(tuple(snapshot.cells), now_s, slot_s)
         ues = self._connected = self._ues.connected()
         periods_s = arrays.period_s[ues.indices]
         reports = self._latest.update(snapshot.reports, update, ues, periods_s)

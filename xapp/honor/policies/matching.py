@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
+import scipy.optimize  # noqa: F401  Or the first contested slot would wait for the core to import it.
 
 from honor._core import LAST_RESORT as LAST_RESORT
 from honor._core import association, best_moves
 from honor.association import Association
-from honor.cells import Cell, Road
+from honor.cells import NO_LIMIT, Cell, Road
 from honor.policy import Policy
 from honor.reports import NO_CELL, NOT_HEARD, Ids, Reports
 from honor.reports import Floats as Floats
@@ -48,7 +49,7 @@ class _Seats(dict[Cell, int]):
         self.road = road
 
     def __missing__(self, cell: Cell) -> int:
-        return self.setdefault(cell, self.road.seats(cell))
+        return self.setdefault(cell, int(min(self.road.seats(cell), NO_LIMIT)))
 
 
 class ScoringPolicy(Policy):

@@ -95,7 +95,7 @@ class Honor(ScoringPolicy):
             snapshot.time_s(road.slot_s),
             # On a cellular road a handover under way counts too, or all would follow it.
             *_core.sharing(reports.cells, limits.unseen if rsus else limits.promised),
-            np.array([road.capacity]).repeat(len(state)),
+            np.array([min(road.capacity, NO_LIMIT)]).repeat(len(state)),
             np.full(len(state), road.slot_s) if periods_s is None else periods_s,
             quality_is_rsrq,
         )
