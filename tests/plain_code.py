@@ -98,12 +98,12 @@ class PlainRates:
                     rates.append((rate, covered_s))
                     self.ended_s[ue] = time_s
 
-    def figures(self):
-        """Throughput's mean and 5th percentile, and the mean rate share."""
+    def figures(self, share):
+        """Throughput's mean and the quantile at `share`, and the mean rate share."""
         bins = defaultdict(list)
         for mbps, time_s in self.mbps:
             bins[floor(32 * log2(max(mbps, 2**-10)))].append((mbps, time_s))
-        remaining_s = 0.05 * sum(time_s for _, time_s in self.mbps)
+        remaining_s = share * sum(time_s for _, time_s in self.mbps)
         for _, in_bin in sorted(bins.items()):
             if (remaining_s := remaining_s - sum(time_s for _, time_s in in_bin)) <= 0:
                 break

@@ -99,7 +99,9 @@ def test_the_meters_rates(seed, count, mess):
         if slot % 20 == 9:
             got = meter.result()
             figures = got.throughput_mbps, got.throughput_p5_mbps, got.rate_share
-            assert figures == pytest.approx(plain.figures())
+            # Where a bin ends at exactly 5%, rounding picks it or the next, and `sum` rounds
+            # differently since Python 3.12.
+            assert figures in [pytest.approx(plain.figures(0.05 + by)) for by in (-1e-12, 1e-12)]
 
 
 def matched_with_all(scores, serving, seats):

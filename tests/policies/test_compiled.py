@@ -176,6 +176,15 @@ def test_honor(seed, capacity, monkeypatch):
     assert compared > 100
 
 
+@pytest.mark.parametrize("short_by", [0, 1])
+def test_a_cell_with_twice_the_ues_that_training_saw_is_a_crowd(short_by):
+    (radio,) = (radio for radio in MODEL.card.radios if radio.name == "rsu")
+    ues = range(2 * radio.most_ues + 1 - short_by)
+    policy = make_policy("honor", Road(CELLS))
+    policy.decide(Snapshot(0, CELLS, [Report(v, (11,), {11: 25.0, 12: 15.0}) for v in ues]))
+    assert policy.fallbacks == ({} if short_by else dict.fromkeys(ues, "crowd"))
+
+
 def test_a_network_that_gives_no_numbers_is_not_trusted(monkeypatch):
     policy = make_policy("honor", Road(CELLS, 1))
     monkeypatch.setattr(policy, "_network", lambda given: np.full((*given.shape[:2], 5), np.nan))
