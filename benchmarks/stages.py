@@ -22,6 +22,7 @@ if __name__ == "__main__":
     from onnxruntime import InferenceSession
 
     from honor.controller import Controller
+    from honor.e2.dialects.standard import Standard
     from honor.ric.osc.rmr.tcp import _Connection
     from honor.service.app import Xapp
     from honor.service.controls import Controls
@@ -38,6 +39,7 @@ if __name__ == "__main__":
     }
     if os.environ.get("ALL_STAGES"):  # On a small road the timers themselves would show.
         stages["reports"] += [(RrcSource, "poll")]
+        stages["of these, KPM octets to rows"] = [(Standard, "finish")]
         stages["controls"] += [(Controls, "send"), (Controls, "learn_ids")]
         stages["RMR frames"] = [(_Connection, "buffer_updated")]
         stages["metrics and page"] = [(Xapp, "_stepped")]
