@@ -69,12 +69,12 @@ class Drive:
 
 
 @asynccontextmanager
-async def steered(kind, ues, cells, policy, command=HONOR_XAPP, drive=Drive):
+async def steered(kind, ues, cells, policy, command=HONOR_XAPP, drive=Drive, **settings):
     """A drive that has warmed up, the xApp's process, and its memory before the first report."""
     city = City(ues, cells)
     nodes = kind(city)
     with tempfile.TemporaryDirectory() as traces:
-        settings = {"policy": policy, "lock_step": False, "record_dir": traces, "silence_s": 600}
+        settings |= {"policy": policy, "lock_step": False, "record_dir": traces, "silence_s": 600}
         async with (
             feeding(city.cells, nodes=nodes.nodes) as feeder,
             our_xapp(feeder, command, **settings, **nodes.settings) as xapp,
@@ -105,7 +105,12 @@ def oldest_ms(traces, drive):
 async def measure(ues, cells, seconds, options):
     kind, slots = RrcNodes if options.rrc else KpmNodes, round(seconds / SLOT_S)
     command = STAGED_XAPP if options.stages else HONOR_XAPP
-    async with steered(kind, ues, cells, options.policy, command) as (drive, xapp, idle_mib):
+    seats = {"capacity": options.capacity} if options.capacity else {}
+    async with steered(kind, ues, cells, options.policy, command, **seats) as (
+        drive,
+        xapp,
+        idle_mib,
+    ):
         scrapes, clock_s, resident_mib = [], [cpu_s(xapp.pid)], 0
         for slot in range(slots):
             if slot % SCRAPE_SLOTS == 0:
@@ -167,5 +172,6 @@ if __name__ == "__main__":
     parser.add_argument("sizes", nargs="*", default=["500:30:30", "5000:300:300"])
     parser.add_argument("--rrc", action="store_true", help="RRC message copies in place of KPM")
     parser.add_argument("--policy", default="honor")
+    parser.add_argument("--capacity", type=int, help="UEs that a cell may serve; by default any")
     parser.add_argument("--stages", action="store_true", help="also give each stage's CPU ms")
     asyncio.run(main(parser.parse_args()))
