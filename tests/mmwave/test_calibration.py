@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,11 @@ def test_the_verdict_needs_handovers_within_a_fifth_and_delivery_within_1_5_poin
     calibration = Calibration(side(0.5, 0.9), side(handover_hz, pdr))
     assert calibration.agrees is agrees
     assert ("does not predict" in calibration.verdict()) is not agrees
+
+
+def test_the_measurements_of_release_0_1_0_open_whole():
+    text = Path(__file__).with_name("measurements-format-1.json").read_text()
+    assert Measurements.model_validate_json(text).model_dump(mode="json") == json.loads(text)
 
 
 def test_a_model_that_changed_since_the_stored_runs_is_pointed_out():
