@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from honor.cells import Road
@@ -54,7 +54,13 @@ def logged(rng, ues, missing):
 
 @pytest.mark.parametrize("name", STEERINGS, ids=lambda name: name.partition("=")[0])
 @settings(max_examples=12)
-@given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 3), st.sampled_from([0, 0.05, 0.3]))
+@example(seed=0, ues=4, capacity=1, missing=0.3)  # A period of just twice the trained one
+@given(
+    seed=st.integers(0, 2**32),
+    ues=st.integers(1, 6),
+    capacity=st.integers(1, 3),
+    missing=st.sampled_from([0, 0.05, 0.3]),
+)
 def test_replay_decides_as_the_controller(tmp_path, name, seed, ues, capacity, missing):
     rng, road = np.random.default_rng(seed), Road(CELLS, capacity)
     reports, first = logged(rng, ues, missing), {ue: CELLS[ue] for ue in range(ues)}

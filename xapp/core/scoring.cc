@@ -217,7 +217,9 @@ class Pricing
             mostOthers = std::max(mostOthers, others);
         }
         const double* own = links.State(row, candidates[0]);
-        const double ownDb = AtLeast(own[MID], SINR_FLOOR_DB), periodS = links.periodS[row];
+        const double ownDb = AtLeast(own[MID], SINR_FLOOR_DB);
+        // Training holds periods as float32, in which 0.2 s is a little more than twice 0.1 s.
+        const double periodS = Seconds(links.periodS[row]);
         const bool settled = own[SPAN] > SETTLED_S;
         const bool failing = ownDb < FAILING_DB || own[LOSSY] > PATIENCE_S;
         const bool strange = bestDb < m_levelDb[0] - FAMILIAR_MARGIN_DB ||
