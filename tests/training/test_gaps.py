@@ -66,12 +66,11 @@ def test_replay_decides_as_the_controller(tmp_path, name, seed, ues, capacity, m
     reports, first = logged(rng, ues, missing), {ue: CELLS[ue] for ue in range(ues)}
 
     def arrived(slot, serving, **more):
-        rows = [
-            Report(
-                ue, (serving[ue],), {serving[ue]: SINR_FLOOR_DB} | heard, tb_initial=1, tb_total=1
-            )
-            for ue, heard in reports[slot].items()
-        ]
+        """The log names a UE's first cell even where it is too weak, so both sides get it."""
+        rows = []
+        for ue, heard in reports[slot].items():
+            named = dict.fromkeys((first[ue], serving[ue]), SINR_FLOOR_DB) | heard
+            rows.append(Report(ue, (serving[ue],), named, tb_initial=1, tb_total=1))
         return Snapshot(slot, CELLS, rows, **more)
 
     path = tmp_path / "t.parquet"
