@@ -54,6 +54,7 @@ def logged(rng, ues, missing):
 
 @pytest.mark.parametrize("name", STEERINGS, ids=lambda name: name.partition("=")[0])
 @settings(max_examples=12)
+@example(seed=3287, ues=6, capacity=3, missing=0)  # A promised seat on a fallback's full cell
 @example(seed=0, ues=4, capacity=1, missing=0.3)  # A period of just twice the trained one
 @given(
     seed=st.integers(0, 2**32),

@@ -138,11 +138,16 @@ def matched_with_fallback(slot: Slot, scores: Floats, left: Mask, a3_scores: Flo
     chosen = matched(slot, np.where(left[:, None] & ~staying, -np.inf, np.nan_to_num(scores)))
     # The first step's vehicles hold both their seats until they have moved.
     moving = np.flatnonzero(chosen != crowd.serving)
+    # A promise evicts no one: a cell that it would overfill only takes no one new.
+    arriving = np.zeros((crowd.road[-1] + 1, len(columns)), dtype=np.intp)
+    np.add.at(arriving, (crowd.road[moving], chosen[moving]), 1)
+    closed = crowd.load + arriving[crowd.road] > crowd.capacity[:, None]
+    moving = moving[~closed[moving, chosen[moving]]]
     order = np.argsort(np.append(crowd.road, crowd.road[moving]), kind="stable")
     rows = np.append(crowd.rows, moving)[order]
     seat = np.append(crowd.serving, chosen[moving])[order]
     seated = Crowd.of(crowd.road[rows], seat, crowd.capacity[rows], len(columns))
-    free = left[rows, None] | (columns == seat[:, None])
+    free = (left[:, None] & ~closed)[rows] | (columns == seat[:, None])
     second = replace(slot, crowd=seated, sinr_db=slot.sinr_db[rows])
     by_a3 = matched(second, np.where(free, a3_scores[rows], -np.inf))
     chosen[left] = by_a3[left[rows]]
